@@ -1,0 +1,97 @@
+// Package spec owns an app's settings: their types, defaults and validation.
+//
+// Each setting is declared once, as a field of [Spec]. File keys, flags, the
+// wire form and the reference page all follow from that declaration.
+package spec
+
+import (
+	"syscall"
+	"time"
+)
+
+// Spec is everything that a user can say about an app. Start from [Default]:
+// the zero value is not valid. Copies share their slices and maps, which are
+// replaced and never changed in place.
+//
+// A field's tags give its key (json), its description (help), its flag where
+// that is not the key with dashes (flag; "-" for none) and its one-letter flag
+// (short).
+type Spec struct {
+	Name            string    `json:"name" short:"n" help:"the app's name (default: the script's)"`
+	Namespace       string    `json:"namespace" help:"a group of apps that commands can target together"`
+	Script          string    `json:"script" flag:"-" help:"the script, program or shell command line to run"`
+	Args            Words     `json:"args" flag:"-" help:"arguments for the script"`
+	Cwd             string    `json:"cwd" help:"the folder to run in"`
+	Interpreter     string    `json:"interpreter" help:"the program that runs the script; none runs it directly (default: by extension or shebang)"`
+	InterpreterArgs Words     `json:"interpreter_args" help:"arguments for the interpreter"`
+	Instances       Instances `json:"instances" short:"i" help:"how many copies to run: a number, max for one per CPU, or -N for N fewer"`
+
+	Env     Env    `json:"env" flag:"-" help:"environment variables"`
+	EnvFile string `json:"env_file" help:"a file of NAME=value lines, read at each spawn and never stored"`
+
+	MaxMemoryRestart Size       `json:"max_memory_restart" help:"restart when the tree's memory is above this size, such as 300M"`
+	MaxCPUPercent    Percent    `json:"max_cpu_percent" help:"restart when the tree's CPU is above this percentage of one core"`
+	LimitScope       LimitScope `json:"limit_scope" flag:"-" help:"what the guards judge: tree, or leader for the spawned pid alone"`
+	CgroupEnforce    bool       `json:"cgroup_enforce" help:"have the kernel enforce the two limits in a cgroup of the app's own"`
+	DenyGPU          bool       `json:"deny_gpu" help:"hide GPUs from the app"`
+
+	RestartPolicy          RestartPolicy `json:"restart_policy" help:"which of its own exits restart the app: always, on-failure or never"`
+	Autorestart            bool          `json:"autorestart" help:"restart the app when it exits; false means restart_policy never"`
+	StopExitCodes          ExitCodes     `json:"stop_exit_codes" help:"exit codes that leave the app stopped"`
+	RestartDelay           *Duration     `json:"restart_delay" help:"a fixed wait before each respawn (default: none, then a backoff from 100ms)"`
+	ExpBackoffRestartDelay Duration      `json:"exp_backoff_restart_delay" help:"the first wait of a backoff that grows by half, up to 15s"`
+	MinUptime              Duration      `json:"min_uptime" help:"a shorter run is unstable and counts toward max_restarts"`
+	MaxRestarts            int           `json:"max_restarts" help:"unstable runs in a row before the app is errored; 0 never respawns"`
+
+	KillSignal    Signal   `json:"kill_signal" help:"the signal that asks the app to stop"`
+	KillTimeout   Duration `json:"kill_timeout" short:"k" help:"how long a stop may take before SIGKILL"`
+	Treekill      bool     `json:"treekill" help:"make a stop reach members that left the process group"`
+	WaitReady     bool     `json:"wait_ready" help:"stay launching until the app says that it is ready"`
+	ListenTimeout Duration `json:"listen_timeout" help:"how long to wait for readiness before going online anyway"`
+
+	OutFile   string `json:"out_file" flag:"output" short:"o" help:"the file for standard output (default: in the home's logs folder)"`
+	ErrorFile string `json:"error_file" flag:"error" short:"e" help:"the file for standard error (default: in the home's logs folder)"`
+}
+
+// Default returns the settings of an app that sets nothing.
+func Default() Spec {
+	return Spec{
+		Namespace:     "default",
+		LimitScope:    ScopeTree,
+		RestartPolicy: RestartAlways,
+		Autorestart:   true,
+		MinUptime:     Duration(time.Second),
+		MaxRestarts:   16,
+		KillSignal:    Signal(syscall.SIGINT),
+		KillTimeout:   Duration(1600 * time.Millisecond),
+		ListenTimeout: Duration(3 * time.Second),
+	}
+}
+
+// LimitScope names the figure that the guards judge.
+type LimitScope string
+
+// The scopes.
+const (
+	ScopeTree   LimitScope = "tree"
+	ScopeLeader LimitScope = "leader"
+)
+
+func (LimitScope) choices() []string { return []string{"tree", "leader"} }
+
+// RestartPolicy says which of an app's own exits restart it.
+type RestartPolicy string
+
+// The policies.
+const (
+	RestartAlways    RestartPolicy = "always"
+	RestartOnFailure RestartPolicy = "on-failure"
+	RestartNever     RestartPolicy = "never"
+)
+
+func (RestartPolicy) choices() []string { return []string{"always", "on-failure", "never"} }
+
+// Files returns the settings that name a file, for making them absolute.
+func (s *Spec) Files() []*string {
+	return []*string{&s.EnvFile, &s.OutFile, &s.ErrorFile}
+}
