@@ -1,0 +1,155 @@
+package procfs
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxCommand is the most bytes of a command line that are read.
+const MaxCommand = 1024
+
+// maxLine is room for any of the one-line files.
+const maxLine = 2048
+
+// Reader reads processes through buffers that it keeps, so that the reads of a
+// sweep allocate nothing. It holds no descriptor. The zero value is ready, and
+// is for one goroutine at a time. A missing process is reported as [ErrGone].
+type Reader struct {
+	path, data []byte
+}
+
+// Stat reads the process that holds pid.
+func (r *Reader) Stat(pid int) (Stat, error) {
+	line, err := r.readProcess(pid, "stat", maxLine)
+	if err != nil {
+		return Stat{}, err
+	}
+	stat, headless, err := parseStat(pid, line)
+	if err == nil && headless {
+		stat.Resident, err = r.threadsResident(pid)
+	}
+	return stat, err
+}
+
+// Resident returns the exact resident set of pid in bytes.
+func (r *Reader) Resident(pid int) (int64, error) {
+	resident, err := r.statm(pid)
+	if err == nil && resident == 0 {
+		return r.threadsResident(pid)
+	}
+	return resident, err
+}
+
+// threadsResident asks the threads of pid, for when its main one has exited.
+func (r *Reader) threadsResident(pid int) (int64, error) {
+	threads, err := numbersIn("/proc/" + strconv.Itoa(pid) + "/task")
+	for _, tid := range threads {
+		if resident, err := r.statm(tid); err == nil && resident > 0 {
+			return resident, nil
+		}
+	}
+	return 0, gone(err)
+}
+
+func (r *Reader) statm(pid int) (int64, error) {
+	line, err := r.readProcess(pid, "statm", maxLine)
+	if err != nil {
+		return 0, err
+	}
+	return parseStatm(line)
+}
+
+// Command returns the command line of pid as UTF-8, its words joined by spaces.
+// It is empty during an exec and an exit, and valid until the next read.
+func (r *Reader) Command(pid int) ([]byte, error) {
+	line, err := r.readProcess(pid, "cmdline", MaxCommand)
+	// A process that sets a shorter title pads the rest.
+	line = bytes.TrimRight(line, "\x00 ")
+	for i, c := range line {
+		if c == 0 {
+			line[i] = ' '
+		}
+	}
+	if !utf8.Valid(line) {
+		line = bytes.ToValidUTF8(line, []byte{'?'})
+	}
+	return line, err
+}
+
+// Marker returns the marker in the environment that pid was started with, or
+// the zero Marker if there is none.
+func (r *Reader) Marker(pid int) (Marker, error) {
+	environ, err := r.readProcess(pid, "environ", math.MaxInt)
+	if err != nil {
+		return Marker{}, err
+	}
+	if len(environ) == 0 {
+		return Marker{}, ErrNoEnviron
+	}
+	return parseMarker(environ), nil
+}
+
+// UID returns the real user of pid.
+func (r *Reader) UID(pid int) (int, error) {
+	status, err := r.readProcess(pid, "status", maxLine)
+	if err != nil {
+		return 0, err
+	}
+	return parseUID(status)
+}
+
+// LastPID returns the pid that the kernel handed out last, or 0 if it does not
+// tell. Pids go up from there until they wrap around.
+func (r *Reader) LastPID() int {
+	r.path = append(r.path[:0], "/proc/sys/kernel/ns_last_pid"...)
+	line, err := r.read(maxLine)
+	if err != nil {
+		return 0
+	}
+	pid, _ := parseInt(bytes.TrimSpace(line))
+	return int(pid)
+}
+
+func (r *Reader) readProcess(pid int, name string, limit int) ([]byte, error) {
+	r.path = strconv.AppendInt(append(r.path[:0], "/proc/"...), int64(pid), 10)
+	r.path = append(append(r.path, '/'), name...)
+	data, err := r.read(limit)
+	return data, gone(err)
+}
+
+// read returns up to limit bytes of the file at r.path.
+func (r *Reader) read(limit int) ([]byte, error) {
+	// unix.Open would copy the path to the heap to terminate it.
+	r.path = append(r.path, 0)
+	cwd := unix.AT_FDCWD
+	fd, _, errno := unix.Syscall(unix.SYS_OPENAT, uintptr(cwd), uintptr(unsafe.Pointer(&r.path[0])), unix.O_RDONLY|unix.O_CLOEXEC)
+	if errno != 0 {
+		return nil, errno
+	}
+	defer unix.Close(int(fd))
+
+	if cap(r.data) > 16*os.Getpagesize() {
+		r.data = nil // one huge environment is no reason to stay large
+	}
+	r.data = r.data[:0]
+	for {
+		r.data = slices.Grow(r.data, maxLine)
+		room := r.data[len(r.data):min(cap(r.data), limit)]
+		n, err := unix.Read(int(fd), room)
+		if err != nil {
+			return nil, err
+		}
+		r.data = r.data[:len(r.data)+n]
+		// These files fill the buffer if they can, so a short read is the end.
+		if n < len(room) || len(r.data) == limit {
+			return r.data, nil
+		}
+	}
+}
