@@ -31,6 +31,7 @@ type options struct {
 	apps     int
 	rounds   int
 	idle     time.Duration
+	warmup   time.Duration
 }
 
 func main() {
@@ -53,6 +54,7 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&opts.apps, "apps", 100, "how many apps each manager runs")
 	flags.IntVar(&opts.rounds, "rounds", 3, "how many times each manager is started afresh")
 	flags.DurationVar(&opts.idle, "idle", 31*time.Second, "the idle time that cpu covers and memory follows")
+	flags.DurationVar(&opts.warmup, "warmup", 15*time.Second, "the wait before cpu's idle time, which keeps start-up costs out of it")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
@@ -114,8 +116,8 @@ func run(opts options, stdout, stderr io.Writer) error {
 			}
 		}
 	}
-	_, err = fmt.Fprintf(stdout, "Apps: %d. Idle time: %s. Rounds: %d. Cores: %d. Figures are medians.\n\n%s",
-		opts.apps, opts.idle, opts.rounds, runtime.NumCPU(), table(managers, opts.measures, samples))
+	_, err = fmt.Fprintf(stdout, "Apps: %d. Idle time: %s, after %s for CPU. Rounds: %d. Cores: %d. Figures are medians.\n\n%s",
+		opts.apps, opts.idle, opts.warmup, opts.rounds, runtime.NumCPU(), table(managers, opts.measures, samples))
 	return err
 }
 

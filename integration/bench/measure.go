@@ -39,9 +39,9 @@ func coldStart(_ context.Context, t *trial) ([]float64, error) {
 }
 
 func idleCPU(ctx context.Context, t *trial) ([]float64, error) {
-	// A runtime goes on collecting the garbage of its start for some
-	// seconds, and that is no cost of idling.
-	if err := sleep(ctx, stableAge+t.idleTime/2); err != nil {
+	// Node collects the garbage of pm2's start some ten seconds later. That
+	// happens once, and costs more than a minute of idling.
+	if err := sleep(ctx, max(stableAge, t.warmup)); err != nil {
 		return nil, err
 	}
 	before, err := sumDescendants(t.pids, cpuTime)

@@ -27,6 +27,7 @@ type trial struct {
 	commands commands
 	reports  *os.File
 	idleTime time.Duration
+	warmup   time.Duration
 
 	root      *os.Process // the manager, if it stays in the foreground
 	pids      []int       // of the apps, by index
@@ -43,7 +44,13 @@ func runTrial(ctx context.Context, m manager, opts options, bin string, samples 
 	}
 	defer os.RemoveAll(dir)
 	fifo := filepath.Join(dir, "reports")
-	t := &trial{dir: dir, apps: newApps(opts.apps, bin, dir, fifo), pids: make([]int, opts.apps), idleTime: opts.idle}
+	t := &trial{
+		dir:      dir,
+		apps:     newApps(opts.apps, bin, dir, fifo),
+		idleTime: opts.idle,
+		warmup:   opts.warmup,
+		pids:     make([]int, opts.apps),
+	}
 	if t.reports, err = openReports(fifo); err != nil {
 		return err
 	}
@@ -52,7 +59,7 @@ func runTrial(ctx context.Context, m manager, opts options, bin string, samples 
 		return err
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, patience*time.Duration(1+len(opts.measures))+2*opts.idle)
+	ctx, cancel := context.WithTimeout(ctx, patience*time.Duration(1+len(opts.measures))+opts.warmup+opts.idle)
 	defer cancel()
 	defer func() { err = errors.Join(err, t.stop()) }()
 	if err := t.start(ctx); err != nil {
