@@ -2,53 +2,16 @@ package sampler
 
 import (
 	"errors"
-	"math"
 	"os"
+	"slices"
 
 	"threepm/procfs"
 	"threepm/procfs/tree"
 )
 
-const (
-	// maxProbes is the widest range of pids that is probed rather than listed.
-	maxProbes = 1 << 15
-	// auditSweeps is how often every process is looked at, if any tree has run.
-	// It finds what a full turn of the pids between two sweeps would hide.
-	auditSweeps = 300
-	// overlap is how far behind the cursor a window restarts after a listing, to
-	// cover forks that had a pid but were not yet visible.
-	overlap = 256
-)
-
-// window says where the unknown members of a tree can be. The zero window says
-// anywhere.
-type window struct {
-	// first is the lowest pid handed out since the sweep before last, and next
-	// the lowest since the last one.
-	first, next int
-}
-
-func windowFrom(pid int) window { return window{first: pid, next: pid} }
-
-// start returns the first pid to probe, given the last one handed out. It is 0
-// when probing will not do: the cursor is unknown, has wrapped or is far ahead.
-func (w window) start(cursor int) int {
-	if cursor == 0 || w.next > cursor+1 || cursor-w.first > maxProbes {
-		return 0
-	}
-	return w.first
-}
-
-// advance moves the window on at the end of a sweep.
-func (w window) advance(cursor int) window {
-	if cursor == 0 {
-		return window{}
-	}
-	if w.start(cursor) == 0 {
-		w.next = max(1, cursor-overlap)
-	}
-	return window{first: w.next, next: cursor + 1}
-}
+// auditSweeps is the least number of sweeps between audits. An audit looks at
+// every process, for what a full turn of the pids between two sweeps would hide.
+const auditSweeps = 300
 
 // finder discovers the new members of trees that have no leaf.
 type finder struct {
@@ -62,6 +25,9 @@ type finder struct {
 	strangers map[int]bool
 	// unaudited counts the sweeps since the first search after the last audit.
 	unaudited int
+	// hostSize is the number of processes in the last listing. Audits are as many
+	// sweeps apart, so that they cost one process a sweep on any host.
+	hostSize int
 }
 
 func newFinder(forest *tree.Forest, reader *procfs.Reader) *finder {
@@ -72,72 +38,72 @@ func (f *finder) forgetStrangers() { f.strangers = nil }
 
 // sweep searches once on behalf of all the targets that need it.
 func (f *finder) sweep(targets []*tracked) {
-	cursor, first := f.lastPID(), math.MaxInt
+	cursor := f.lastPID()
+	var wanted span
 	for _, t := range targets {
 		if t.leaf == nil && t.searches > 0 {
-			first = min(first, t.window.start(cursor))
+			wanted = wanted.union(t.window.span(cursor))
 		}
 	}
-	if first != math.MaxInt || f.unaudited > 0 {
+	if wanted != (span{}) || f.unaudited > 0 {
 		f.unaudited++
 	}
-	if f.unaudited > auditSweeps {
-		first, f.unaudited, f.strangers = 0, 0, nil
+	if f.unaudited > max(auditSweeps, f.hostSize) {
+		wanted, f.unaudited, f.strangers = window{}.span(cursor), 0, nil
 	}
-	if first == 0 && cursor != 0 {
-		f.forgetStrangers() // after a wrap their pids may be someone else's
-	}
-	if first == math.MaxInt {
-		f.forgetStrangers()
-	} else if strangers, err := f.search(first, cursor, nil); err == nil {
-		f.strangers = strangers
-	} else {
-		for _, t := range targets {
-			t.stir()
-		}
-		return // the windows stay, so that the next sweep covers this one
-	}
+	strangers, err := f.search(wanted, nil)
+	f.strangers = strangers
 	for _, t := range targets {
-		t.window = t.window.advance(cursor)
+		if err != nil {
+			t.stir() // and its window stays, so that the next sweep covers this one
+		} else {
+			t.window = t.window.advance(cursor)
+		}
 	}
 }
 
 // complete finds the missing members of one tree, between sweeps.
 func (f *finder) complete(t *tracked) {
-	cursor := f.lastPID()
-	first := t.window.start(cursor)
-	if first == 0 {
-		f.forgetStrangers()
-	}
 	// If the listing fails, the members that are known are the best answer.
-	_, _ = f.search(first, cursor, t.Tree)
+	_, _ = f.search(t.window.span(f.lastPID()), t.Tree)
 }
 
-// search offers the forest the processes from first to cursor, or all of them
-// if first is 0. It returns the pids that need no second look.
-func (f *finder) search(first, cursor int, only *tree.Tree) (map[int]bool, error) {
+// pids returns the pids of a span.
+func (f *finder) pids(s span) ([]int, error) {
+	if !s.list {
+		pids := make([]int, s.cursor+1-s.first)
+		for i := range pids {
+			pids[i] = s.first + i
+		}
+		return pids, nil
+	}
+	if s.cursor != 0 {
+		f.forgetStrangers() // after a wrap their pids may be someone else's
+	}
+	all, err := f.list()
+	f.hostSize = len(all)
+	return slices.DeleteFunc(all, func(pid int) bool { return !s.picks(pid) }), err
+}
+
+// search offers the forest the processes of a span. It returns the pids that
+// need no second look.
+func (f *finder) search(s span, only *tree.Tree) (map[int]bool, error) {
+	if s == (span{}) {
+		return nil, nil
+	}
+	pids, err := f.pids(s)
+	if err != nil {
+		return nil, err
+	}
 	var candidates []tree.Process
 	strangers := make(map[int]bool)
-	consider := func(pid int) {
+	for _, pid := range pids {
 		if f.strangers[pid] {
 			strangers[pid] = true
 		} else if pid != f.self && f.forest.Owner(pid) == nil {
 			if p, ok := probe(f.reader, pid); ok {
 				candidates = append(candidates, p)
 			}
-		}
-	}
-	if first == 0 {
-		pids, err := f.list()
-		if err != nil {
-			return nil, err
-		}
-		for _, pid := range pids {
-			consider(pid)
-		}
-	} else {
-		for pid := first; pid <= cursor; pid++ {
-			consider(pid)
 		}
 	}
 
@@ -152,7 +118,7 @@ func (f *finder) search(first, cursor int, only *tree.Tree) (map[int]bool, error
 		// undecided process may yet follow it into a tree.
 		if undecided[p.PID] || undecided[p.PPID] {
 			undecided[p.PID] = true
-		} else if cursor == 0 || p.PID <= cursor {
+		} else if s.cursor == 0 || p.PID <= s.cursor {
 			strangers[p.PID] = true
 		}
 	}
