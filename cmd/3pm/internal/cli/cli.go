@@ -1,0 +1,169 @@
+// Package cli owns the commands of 3pm: their flags, their help, and what each
+// asks of the agent. Results go to standard output and all else to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"threepm/agent/api"
+	"threepm/agent/client"
+	"threepm/agent/home"
+	"threepm/cmd/3pm/internal/render"
+	"threepm/policy/spec"
+)
+
+// The exit statuses.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitMisuse  = 2
+)
+
+// errReported is a failure that the user has already been told of.
+var errReported = errors.New("reported")
+
+// A usageError is a fault in the command line itself.
+type usageError struct{ error }
+
+func misusef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A program is one run of the CLI.
+type program struct {
+	stdout, stderr io.Writer
+	screen         render.Screen // of stdout
+	home           home.Dir
+	agent          *client.Client
+}
+
+// Run carries out a command line and returns the exit status.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	p := &program{stdout: stdout, stderr: stderr, screen: render.ScreenOf(stdout)}
+	root := p.root()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	switch _, misuse := errors.AsType[usageError](err); {
+	case err == nil:
+		return exitOK
+	case misuse:
+		p.sayf("3pm: %v", err)
+		p.sayf("See '%s --help'.", cmd.CommandPath())
+		return exitMisuse
+	case errors.Is(err, client.ErrNoAgent) && p.agent.HasSavedApps():
+		p.sayf("3pm: %v; start it and the saved apps with: 3pm resurrect", err)
+	case errors.Is(err, client.ErrNoAgent):
+		p.sayf("3pm: %v; it starts with the first app: 3pm start SCRIPT", err)
+	case !errors.Is(err, errReported):
+		p.sayf("3pm: %v", err)
+	}
+	return exitFailure
+}
+
+func (p *program) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "3pm",
+		Short: "Run apps and guard their whole process trees",
+		Long: `3pm runs apps, restarts them when they exit, and holds each app's whole process
+tree to its memory and CPU limits.
+
+A TARGET is an app's name, a row's id, a namespace, a /regex/ over names, "all",
+or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.`,
+		Example: `  3pm start api.js --max-memory-restart 300M
+  3pm start ecosystem.toml --env production
+  3pm ls --tree
+  3pm logs api`,
+		Version:           api.Version,
+		Args:              cobra.ArbitraryArgs,
+		RunE:              unknownCommand,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(
+		p.startCommand(), p.restartCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
+		p.listCommand(), p.showCommand(), p.logsCommand(), p.envCommand(), p.validateCommand(),
+		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
+	)
+	return root
+}
+
+// withAgent makes a command's body of a function that needs the home's client.
+func (p *program) withAgent(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		if p.home, err = home.Find(); err != nil {
+			return err
+		}
+		p.agent = client.New(p.home)
+		return run(cmd.Context(), args)
+	}
+}
+
+func unknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		fmt.Fprint(root.ErrOrStderr(), root.UsageString(), "\n")
+		return misusef("give a command")
+	}
+	var names []string
+	for _, cmd := range root.Commands() {
+		names = append(append(names, cmd.Name()), cmd.Aliases...)
+	}
+	return misusef("unknown command %q; did you mean %s?", args[0], spec.Nearest(args[0], names))
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	switch {
+	case !ok:
+		return usageError{err}
+	case !cmd.HasParent() && cmd.Flags().NArg() > 0:
+		return unknownCommand(cmd, cmd.Flags().Args())
+	case unknown.GetSpecifiedShortnames() != "":
+		return usageError{err}
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return misusef("%w; did you mean --%s?", err, spec.Nearest(unknown.GetSpecifiedName(), names))
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return misusef("%s takes no arguments, but got %q", cmd.Name(), args[0])
+	}
+	return nil
+}
+
+func someTargets(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return misusef(`%s needs a target: a name, an id, a namespace, a /regex/, a file or "all"`, cmd.Name())
+	}
+	return nil
+}
+
+// sayf writes one line on standard error.
+func (p *program) sayf(format string, args ...any) {
+	fmt.Fprintln(p.stderr, render.Escape(fmt.Sprintf(format, args...)))
+}
+
+func (p *program) notify(notice string) {
+	for line := range strings.Lines(notice) {
+		p.sayf("%s", strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func (p *program) print(result []byte) error {
+	_, err := p.stdout.Write(result)
+	return err
+}
+
+func callerShell() spec.Env { return spec.ParseEnviron(os.Environ()) }

@@ -1,0 +1,86 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"threepm/agent/api"
+	"threepm/policy"
+	"threepm/policy/spec"
+)
+
+const absent = "-"
+
+// List draws one line for each row.
+func (s Screen) List(rows []api.Summary) []byte {
+	var out bytes.Buffer
+	listTable(rows).draw(&out, s, nil)
+	return out.Bytes()
+}
+
+func listTable(rows []api.Summary) *table {
+	t := &table{columns: []column{
+		{title: "id", right: true}, {title: "name", elastic: true}, {title: "namespace", elastic: true},
+		{title: "status"}, {title: "pid", right: true}, {title: "uptime", right: true}, {title: "restarts", right: true},
+		{title: "cpu", right: true}, {title: "mem", right: true}, {},
+	}}
+	usual := spec.Default().Namespace
+	grouped := slices.ContainsFunc(rows, func(row api.Summary) bool { return row.Namespace != usual })
+	for _, row := range rows {
+		namespace, others := "", ""
+		if grouped {
+			namespace = row.Namespace
+		}
+		if row.OtherProcesses > 0 {
+			others = "+" + strconv.Itoa(row.OtherProcesses)
+		}
+		live := liveFigures(row)
+		t.add(cell{text: strconv.Itoa(row.ID)}, cell{text: row.Name}, cell{text: namespace},
+			cell{string(row.Status), statusColour(row.Status)}, cell{text: live.pid}, cell{text: live.uptime},
+			cell{text: strconv.Itoa(row.Restarts)}, cell{text: live.cpu}, cell{text: live.memory}, cell{others, Dim})
+	}
+	return t
+}
+
+// figures are what only a row with a leader has.
+type figures struct{ pid, uptime, cpu, memory string }
+
+func liveFigures(row api.Summary) figures {
+	if row.PID == nil {
+		return figures{absent, absent, absent, absent}
+	}
+	return figures{strconv.Itoa(*row.PID), uptime(row.UptimeMS), percent(row.CPUPercent), size(row.MemoryBytes)}
+}
+
+func statusColour(status policy.Status) Colour {
+	switch status {
+	case policy.Online:
+		return Green
+	case policy.Errored:
+		return Red
+	case policy.Stopped:
+		return Dim
+	default:
+		return Yellow
+	}
+}
+
+func percent(n float64) string { return strconv.FormatFloat(n, 'f', 0, 64) + "%" }
+
+func size(n int64) string { return spec.Size(n).Rounded() }
+
+// uptime gives a time in its two largest units.
+func uptime(ms int64) string {
+	const day = 24 * time.Hour
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d >= day:
+		return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return d.Truncate(time.Second).String()
+	}
+}

@@ -1,0 +1,252 @@
+// Package tail owns reading the end of a log file and following it as it
+// grows, rotates and is truncated. It never holds more than a block in memory,
+// however long a line is.
+package tail
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"syscall"
+)
+
+const (
+	blockSize = 32 << 10
+	markSize  = 64
+)
+
+// A Log is a place in the file at a path. The file need not exist yet.
+type Log struct {
+	path   string
+	file   *os.File // nil until there is one
+	offset int64    // of the next byte to copy
+	seen   int64    // the file's size at the last look
+	mark   []byte   // the bytes before offset, by which a rewritten file is known
+}
+
+// Last opens the log at the start of its last lines.
+func Last(path string, lines int) (*Log, error) {
+	return openAt(path, func(file *os.File, size int64) (int64, error) {
+		if lines == 0 {
+			return size, nil
+		}
+		// The final byte belongs to the last line, be it a newline or not.
+		return afterNewlines(file, 0, size-1, lines)
+	})
+}
+
+// From opens the log at an offset, or at its start if it is shorter.
+func From(path string, offset int64) (*Log, error) {
+	return openAt(path, func(_ *os.File, size int64) (int64, error) {
+		if size < offset {
+			return 0, nil
+		}
+		return offset, nil
+	})
+}
+
+func openAt(path string, start func(file *os.File, size int64) (int64, error)) (*Log, error) {
+	file, info, err := open(path)
+	log := &Log{path: path, file: file}
+	if file == nil {
+		return log, err
+	}
+	log.seen = info.Size()
+	offset, err := start(file, log.seen)
+	log.moveTo(offset)
+	return log, err
+}
+
+// open returns no file for a path that is missing, or is a device or a pipe:
+// reading one of those would take output away from its real reader.
+func open(path string) (*os.File, fs.FileInfo, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, nil, nil
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+// afterNewlines returns the offset after the nth newline before end, or floor
+// if there are fewer than that above it.
+func afterNewlines(file io.ReaderAt, floor, end int64, n int) (int64, error) {
+	block := make([]byte, max(0, min(blockSize, end-floor)))
+	for end > floor {
+		start := max(floor, end-blockSize)
+		size, err := file.ReadAt(block[:end-start], start)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return floor, err
+		}
+		for i := size; ; {
+			if i = bytes.LastIndexByte(block[:i], '\n'); i < 0 {
+				break
+			}
+			if n--; n == 0 {
+				return start + int64(i) + 1, nil
+			}
+		}
+		end = start
+	}
+	return floor, nil
+}
+
+// Close lets go of the file.
+func (l *Log) Close() {
+	if l.file != nil {
+		l.file.Close()
+	}
+}
+
+// Pending reports whether the last look found bytes that are not copied yet.
+func (l *Log) Pending() bool { return l.offset < l.seen }
+
+// Drain copies the file up to its end, a partial last line included.
+func (l *Log) Drain(w io.Writer) error {
+	if l.file == nil {
+		return nil
+	}
+	info, err := l.file.Stat()
+	if err != nil {
+		return err
+	}
+	return l.copyTo(w, info.Size())
+}
+
+// Poll copies what is new. A partial line waits for the next call, so that a
+// line caught while it is being written still comes out whole.
+func (l *Log) Poll(w io.Writer) error {
+	if l.file == nil {
+		file, _, err := open(l.path)
+		if l.file = file; file == nil {
+			return err
+		}
+	}
+	if err := l.followTruncation(w); err != nil {
+		return err
+	}
+	info, err := l.followRenames(w)
+	if err != nil {
+		return err
+	}
+	overdue := min(l.seen, info.Size())
+	l.seen = info.Size()
+	end, err := afterNewlines(l.file, max(l.offset, overdue), l.seen, 1)
+	if err != nil {
+		return err
+	}
+	return l.copyTo(w, end)
+}
+
+func (l *Log) copyTo(w io.Writer, end int64) error {
+	if end <= l.offset {
+		return nil
+	}
+	n, err := io.CopyN(w, io.NewSectionReader(l.file, l.offset, end-l.offset), end-l.offset)
+	l.moveTo(l.offset + n)
+	if errors.Is(err, io.EOF) { // truncated meanwhile, as the next poll will see
+		return nil
+	}
+	return err
+}
+
+func (l *Log) moveTo(offset int64) {
+	l.offset, l.mark = offset, make([]byte, min(offset, markSize))
+	_, _ = l.file.ReadAt(l.mark, offset-int64(len(l.mark))) // a short read makes a mark that matches nothing
+}
+
+// continuesIn reports whether file holds what was last copied, in its place.
+func (l *Log) continuesIn(file *os.File) bool {
+	var found [markSize]byte
+	n, _ := file.ReadAt(found[:len(l.mark)], l.offset-int64(len(l.mark)))
+	return bytes.Equal(found[:n], l.mark)
+}
+
+func (l *Log) replace(file *os.File) {
+	l.Close()
+	*l = Log{path: l.path, file: file}
+}
+
+// followTruncation starts over in a file that was cut short. logrotate's
+// copytruncate leaves the lines not yet read in the first rotated file.
+func (l *Log) followTruncation(w io.Writer) error {
+	if l.continuesIn(l.file) {
+		return nil
+	}
+	rest := *l
+	*l = Log{path: l.path, file: l.file}
+	rest.file, _, _ = open(l.rotated(1)) // with no copy, the lines are gone
+	defer rest.Close()
+	if rest.file == nil || !rest.continuesIn(rest.file) {
+		return nil
+	}
+	return rest.Drain(w)
+}
+
+// followRenames finishes each file that has been rotated away, and describes
+// the one that it ends up in.
+func (l *Log) followRenames(w io.Writer) (fs.FileInfo, error) {
+	for {
+		info, err := l.file.Stat()
+		if err != nil {
+			return nil, err
+		}
+		if current, err := os.Stat(l.path); err == nil && os.SameFile(current, info) {
+			return info, nil
+		}
+		next := l.successor(info)
+		if next == nil {
+			return info, nil
+		}
+		err = l.Drain(w)
+		if l.replace(next); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// successor opens the file that was written after the given one, which several
+// rotations may have moved down the chain path, path.1, path.2. An empty file
+// does not count: the writer may not have left the old one yet.
+func (l *Log) successor(old fs.FileInfo) *os.File {
+	var next *os.File
+	// A rotation in progress leaves one gap in the chain.
+	for n, gaps := 0, 0; gaps < 2; n++ {
+		file, info, _ := open(l.rotated(n)) // what cannot be read is a gap
+		if file == nil {
+			gaps++
+			continue
+		}
+		gaps = 0
+		if os.SameFile(info, old) || n > 0 && info.ModTime().Before(old.ModTime()) {
+			file.Close()
+			break
+		}
+		if info.Size() > 0 {
+			next, file = file, next
+		}
+		if file != nil {
+			file.Close()
+		}
+	}
+	return next
+}
+
+func (l *Log) rotated(n int) string {
+	if n == 0 {
+		return l.path
+	}
+	return l.path + "." + strconv.Itoa(n)
+}
