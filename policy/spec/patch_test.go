@@ -70,7 +70,7 @@ func TestWithRefusesValues(t *testing.T) {
 	}{
 		{"max_memory", "1G", "did you mean max_memory_restart?"},
 		{"killTimeout", "1s", "did you mean kill_timeout?"},
-		{"scirpt", "a.js", "did you mean script?"},
+		{"scripts", "a.js", "did you mean script?"},
 		{"name", int64(3), "text in quotes, not 3"},
 		{"script", "a\x00b", "NUL"},
 		{"args", `"open`, "every quote closed"},
