@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"threepm/agent/api"
 	"threepm/agent/client"
@@ -70,7 +69,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func (p *program) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "3pm",
+		Use:   "3pm COMMAND",
 		Short: "Run apps and guard their whole process trees",
 		Long: `3pm runs apps, restarts them when they exit, and holds each app's whole process
 tree to its memory and CPU limits.
@@ -81,14 +80,21 @@ or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.
   3pm start ecosystem.toml --env production
   3pm ls --tree
   3pm logs api`,
-		Version:           api.Version,
 		Args:              cobra.ArbitraryArgs,
-		RunE:              unknownCommand,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.SetVersionTemplate("{{.Version}}\n")
+	// Rewording cobra's own version flag would link in a template engine.
+	version := root.Flags().BoolP("version", "v", false, "print the version")
+	root.RunE = func(_ *cobra.Command, args []string) error {
+		if *version {
+			return p.print([]byte(api.Version + "\n"))
+		}
+		return unknownCommand(root, args)
+	}
+	root.SetUsageFunc(p.usage)
+	root.SetHelpCommand(helpCommand(root))
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		p.startCommand(), p.restartCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
@@ -107,47 +113,6 @@ func (p *program) withAgent(run func(ctx context.Context, args []string) error) 
 		p.agent = client.New(p.home)
 		return run(cmd.Context(), args)
 	}
-}
-
-func unknownCommand(root *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		fmt.Fprint(root.ErrOrStderr(), root.UsageString(), "\n")
-		return misusef("give a command")
-	}
-	var names []string
-	for _, cmd := range root.Commands() {
-		names = append(append(names, cmd.Name()), cmd.Aliases...)
-	}
-	return misusef("unknown command %q; did you mean %s?", args[0], spec.Nearest(args[0], names))
-}
-
-func flagError(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	switch {
-	case !ok:
-		return usageError{err}
-	case !cmd.HasParent() && cmd.Flags().NArg() > 0:
-		return unknownCommand(cmd, cmd.Flags().Args())
-	case unknown.GetSpecifiedShortnames() != "":
-		return usageError{err}
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	return misusef("%w; did you mean --%s?", err, spec.Nearest(unknown.GetSpecifiedName(), names))
-}
-
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return misusef("%s takes no arguments, but got %q", cmd.Name(), args[0])
-	}
-	return nil
-}
-
-func someTargets(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return misusef(`%s needs a target: a name, an id, a namespace, a /regex/, a file or "all"`, cmd.Name())
-	}
-	return nil
 }
 
 // sayf writes one line on standard error.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -78,9 +79,10 @@ func (f *settingFlag) Set(text string) error {
 
 // A caller is where a command was typed, and the settings typed with it.
 type caller struct {
-	dir   string
-	shell spec.Env
-	patch spec.Patch
+	dir    string
+	dirErr error // set when the current folder is gone, as an old release's is
+	shell  spec.Env
+	patch  spec.Patch
 	// anchored is patch with absolute paths, for apps whose base is not dir.
 	anchored spec.Patch
 }
@@ -91,10 +93,7 @@ func newCaller(patch spec.Patch) (caller, error) {
 	c := caller{shell: callerShell(), patch: patch, anchored: maps.Clone(patch)}
 	var err error
 	if c.dir, err = os.Getwd(); err != nil {
-		if len(patch) > 0 {
-			return c, fmt.Errorf("cannot find the current folder: %w; change to one that exists", err)
-		}
-		c.dir = "/" // a restart by name works from a release that was deleted
+		c.dir, c.dirErr = "/", fmt.Errorf("cannot find the current folder: %w; change to one that exists", err)
 	}
 	given := spec.Default()
 	given.Name, given.Script = "app", "app"
@@ -108,6 +107,7 @@ func newCaller(patch spec.Patch) (caller, error) {
 	for _, setting := range spec.Diff(&given, &completed.Spec) {
 		if _, ok := patch[setting.Key]; ok {
 			c.anchored[setting.Key] = setting.Text(&completed.Spec)
+			err = cmp.Or(err, c.dirErr)
 		}
 	}
 	return c, err
@@ -125,6 +125,9 @@ func asFlagError(err error) error {
 
 // script describes the app that runs a script or command line.
 func (c caller) script(script string) (api.App, error) {
+	if c.dirErr != nil {
+		return api.App{}, c.dirErr
+	}
 	patch := maps.Clone(c.patch)
 	patch["script"] = script
 	given, err := spec.Default().With(patch)

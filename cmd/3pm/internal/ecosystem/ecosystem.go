@@ -4,6 +4,7 @@
 package ecosystem
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -67,7 +68,9 @@ func read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return command.ReadText(file)
+	text, err := command.ReadText(file)
+	// A carriage return would otherwise end up inside values of several lines.
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
 }
 
 // blame names the file in an error, once.
@@ -136,6 +139,9 @@ func (f *File) build(e entry, profile string) (api.App, error) {
 	app.Origin.Profile = profile
 	var err error
 	for _, layer := range slices.Concat(e.layers, e.profiles[profile]) {
+		if layer.patch["name"] == "" {
+			return app, fmt.Errorf("%s: name: is empty; give one, or remove the key to name the app after its script", layer.label)
+		}
 		if app.Spec, err = app.Spec.With(layer.patch); err != nil {
 			return app, fmt.Errorf("%s: %w", layer.label, err)
 		}
