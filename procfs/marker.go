@@ -61,24 +61,32 @@ func getenv(environ []byte, name string) string {
 // Leaders returns, for each marker of the lineage, the oldest live session
 // leader that carries it. It scans the process table once.
 func Leaders(lineage string) (map[Marker]Identity, error) {
-	pids, err := PIDs()
-	if err != nil {
-		return nil, err
-	}
-	var r Reader
 	leaders := make(map[Marker]Identity)
-	for _, pid := range pids {
-		stat, err := r.Stat(pid)
-		if err != nil || stat.Zombie || stat.Session != pid {
-			continue
-		}
-		marker, err := r.Marker(pid)
-		if err != nil || marker == (Marker{}) || marker.Lineage != lineage {
-			continue
-		}
-		if oldest, ok := leaders[marker]; !ok || stat.Compare(oldest) < 0 {
+	err := eachMarked(lineage, func(marker Marker, stat Stat) {
+		if oldest, ok := leaders[marker]; stat.Session == stat.PID && (!ok || stat.Compare(oldest) < 0) {
 			leaders[marker] = stat.Identity
 		}
+	})
+	return leaders, err
+}
+
+// Extinct reports whether no live process carries a marker of the lineage. It
+// scans the process table once.
+func Extinct(lineage string) bool {
+	found := false
+	err := eachMarked(lineage, func(Marker, Stat) { found = true })
+	return err == nil && !found
+}
+
+func eachMarked(lineage string, visit func(Marker, Stat)) error {
+	pids, err := PIDs()
+	var r Reader
+	for _, pid := range pids {
+		if marker, err := r.Marker(pid); err == nil && marker != (Marker{}) && marker.Lineage == lineage {
+			if stat, err := r.Stat(pid); err == nil && !stat.Zombie {
+				visit(marker, stat)
+			}
+		}
 	}
-	return leaders, nil
+	return err
 }

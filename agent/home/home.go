@@ -63,6 +63,9 @@ func (d Dir) Logs() string { return d.join("logs") }
 // Run is the folder of what means nothing after a reboot.
 func (d Dir) Run() string { return d.join("run") }
 
+// Ledger is the record of what runs.
+func (d Dir) Ledger() string { return d.join("run/ledger") }
+
 func (d Dir) join(name string) string { return filepath.Join(string(d), name) }
 
 // Prepare creates the home if need be, and refuses one in which somebody else

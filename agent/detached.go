@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"threepm/agent/home"
+	"threepm/agent/internal/keep"
+	"threepm/agent/internal/spawn"
+)
+
+// The exit codes of an agent that must not be started again. A panic exits with 2.
+const (
+	// ExitFailure is for an agent that has said why it cannot run.
+	ExitFailure = 1
+	// ExitServed is for one that found another serving its home.
+	ExitServed = 3
+)
+
+// crashPause keeps an agent that crashes as it starts from spinning.
+const crashPause = 200 * time.Millisecond
+
+// A parent does for a detached agent what systemd does for a service: it keeps
+// the agent's descriptors, and starts the next agent after a crash.
+type parent struct {
+	home     home.Dir
+	program  string
+	kept     keep.Set
+	signals  chan os.Signal
+	served   bool // some agent has been ready
+	stopping bool
+}
+
+func runDetached(dir home.Dir) error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// The apps of a crashed agent come here, and are reaped when they exit.
+	if err := spawn.BecomeSubreaper(); err != nil {
+		return err
+	}
+	p := &parent{home: dir, program: program, kept: keep.Set{}, signals: make(chan os.Signal, 8)}
+	signal.Notify(p.signals, syscall.SIGCHLD, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
+	for {
+		status, ready, err := p.runAgent()
+		crashed := status.Signaled() || status.ExitStatus() == 2
+		if err != nil || !crashed || p.stopping || !p.served {
+			if !p.served {
+				withdrawDemand(dir)
+			}
+			return err
+		}
+		if !ready {
+			time.Sleep(crashPause)
+		}
+	}
+}
+
+// runAgent starts an agent, and returns once it has gone and all that it sent is read.
+func (p *parent) runAgent() (status syscall.WaitStatus, ready bool, err error) {
+	pid, link, err := p.startAgent()
+	if err != nil {
+		return 0, false, err
+	}
+	defer link.Close()
+	heard := make(chan bool)
+	go func() { heard <- p.listen(link) }()
+	status = p.await(pid)
+	return status, <-heard, nil
+}
+
+func (p *parent) startAgent() (pid int, link *net.UnixConn, err error) {
+	ends, err := spawn.Socketpair(syscall.SOCK_SEQPACKET)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer syscall.Close(ends[1])
+	near := os.NewFile(uintptr(ends[0]), "link")
+	defer near.Close()
+	conn, err := net.FileConn(near)
+	if err != nil {
+		return 0, nil, err
+	}
+	fds, names := p.kept.Bequeath()
+	files := slices.Concat([]uintptr{0, 1, 2}, fds, []uintptr{uintptr(ends[1])})
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { // the caller's own service is not the agent's
+		return strings.HasPrefix(entry, "LISTEN_") || strings.HasPrefix(entry, keep.LinkVariable+"=")
+	})
+	env = append(env, names, fmt.Sprintf("%s=%d", keep.LinkVariable, len(files)-1))
+	if pid, err = syscall.ForkExec(p.program, []string{p.program}, &syscall.ProcAttr{Env: env, Files: files}); err != nil {
+		conn.Close()
+		return 0, nil, fmt.Errorf("cannot run %s: %w", p.program, err)
+	}
+	return pid, conn.(*net.UnixConn), nil
+}
+
+// listen keeps what the agent sends until it has gone, and reports whether it was ever ready.
+func (p *parent) listen(link *net.UnixConn) (ready bool) {
+	for {
+		state, err := p.kept.Receive(link)
+		if err != nil {
+			return ready
+		}
+		if strings.HasPrefix(state, "READY=1") && !ready {
+			ready, p.served = true, true
+			leaveCaller(p.home)
+		}
+	}
+}
+
+// await reaps children until the agent is among them, and passes on a request to stop.
+func (p *parent) await(agent int) syscall.WaitStatus {
+	for {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil) // the agent is always there to wait for
+		if pid == agent {
+			return status
+		}
+		if pid > 0 {
+			continue
+		}
+		if sig := <-p.signals; sig == syscall.SIGTERM || sig == syscall.SIGINT {
+			p.stopping = true
+			_ = syscall.Kill(agent, syscall.SIGTERM) // it is ours, and not yet reaped
+		}
+	}
+}
+
+// leaveCaller points standard error at the agent's log. The command that
+// launched the agent reads it until both processes have done so.
+func leaveCaller(dir home.Dir) {
+	log, err := openLog(dir.AgentLog())
+	if err != nil {
+		log, _ = os.OpenFile(os.DevNull, os.O_WRONLY, 0) // the caller must be let go regardless
+	}
+	defer log.Close()
+	_ = unix.Dup2(int(log.Fd()), syscall.Stderr) // both are open
+}

@@ -1,0 +1,94 @@
+// Package keep owns the descriptors that must outlive the agent: its socket,
+// and its ends of the apps' pipes and channels.
+//
+// A copy of each goes to the agent's keeper, which is systemd or the minimal
+// parent of a detached agent. Both speak sd_notify's protocol, and both hand
+// the copies to the next agent.
+package keep
+
+import (
+	"log/slog"
+	"maps"
+	"sync"
+	"syscall"
+)
+
+// Set is descriptors by name. Names are short, as they all travel in one
+// environment variable.
+type Set map[string]int
+
+// A Store tracks the kept descriptors. It is safe for concurrent use.
+type Store struct {
+	keeper *Keeper
+	log    *slog.Logger
+
+	mu        sync.Mutex
+	inherited Set // from the last agent, and not yet claimed
+	open      Set
+}
+
+// NewStore returns a store whose keeper already has the inherited descriptors.
+func NewStore(keeper *Keeper, inherited Set, log *slog.Logger) *Store {
+	return &Store{keeper: keeper, log: log, inherited: inherited, open: Set{}}
+}
+
+// Claim returns the descriptor that the last agent kept under name, which stays
+// kept. The caller owns it, and ends with [Store.Close].
+func (s *Store) Claim(name string) (fd int, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if fd, ok = s.inherited[name]; ok {
+		delete(s.inherited, name)
+		s.open[name] = fd
+	}
+	return fd, ok
+}
+
+// Keep keeps fd until [Store.Close].
+func (s *Store) Keep(name string, fd int) {
+	s.mu.Lock()
+	s.open[name] = fd
+	s.mu.Unlock()
+	s.Deposit(name, fd)
+}
+
+// Deposit gives the keeper a copy of a descriptor that only the agent after a
+// crash needs. The caller may close its own.
+func (s *Store) Deposit(name string, fd int) { s.report(s.keeper.Store(name, fd)) }
+
+// Close closes the named descriptor, here and at the keeper.
+func (s *Store) Close(name string) {
+	s.mu.Lock()
+	if fd, ok := s.open[name]; ok {
+		delete(s.open, name)
+		syscall.Close(fd)
+	}
+	s.mu.Unlock()
+	s.report(s.keeper.Remove(name))
+}
+
+// CloseUnclaimed ends what the last agent kept for apps that are gone.
+func (s *Store) CloseUnclaimed() {
+	s.mu.Lock()
+	unclaimed := s.inherited
+	maps.Copy(s.open, unclaimed)
+	s.inherited = nil
+	s.mu.Unlock()
+	for name := range unclaimed {
+		s.Close(name)
+	}
+}
+
+// Lend gives use every kept descriptor. None is closed until it returns.
+func (s *Store) Lend(use func(Set) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return use(s.open)
+}
+
+// report logs a failure. The app runs either way: only a crash would show it.
+func (s *Store) report(err error) {
+	if err != nil {
+		s.log.Warn("cannot reach the keeper of descriptors", "error", err)
+	}
+}

@@ -1,0 +1,137 @@
+// Package logs owns the way from an app's output to its files.
+//
+// An app writes to named FIFOs that it also holds open for reading, so it never
+// gets SIGPIPE, whatever becomes of the agent. Bytes leave a FIFO only as they
+// reach their file: an agent that is killed holds none.
+package logs
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+
+	"threepm/agent/internal/keep"
+	"threepm/agent/internal/poll"
+)
+
+// A Relay carries the output of every row. It is safe for concurrent use.
+type Relay struct {
+	dir    string // of the FIFOs
+	poller *poll.Poller
+	kept   *keep.Store
+	log    *slog.Logger
+
+	mu    sync.Mutex
+	rows  map[int]*pair
+	files map[string]*file
+}
+
+// A pair is a row's standard output and standard error.
+type pair [2]*stream
+
+// New returns a relay that makes its FIFOs in dir.
+func New(dir string, poller *poll.Poller, kept *keep.Store, log *slog.Logger) *Relay {
+	return &Relay{dir: dir, poller: poller, kept: kept, log: log, rows: map[int]*pair{}, files: map[string]*file{}}
+}
+
+// Direct sends a row's output, from now on, where route says. It fails if a
+// file cannot be opened; output is then dropped and counted until it can.
+func (r *Relay) Direct(id int, route Route) error {
+	var errs []error
+	for i, s := range r.pair(id) {
+		errs = append(errs, s.direct(route.Paths[i], route))
+	}
+	if errs[0] != nil {
+		return errs[0]
+	}
+	return errs[1]
+}
+
+// Ends opens the app's ends of a row's FIFOs, after [Relay.Direct]. The caller
+// closes them.
+func (r *Relay) Ends(id int) (stdout, stderr int, err error) {
+	streams := r.pair(id)
+	if stdout, err = streams[0].openEnd(); err != nil {
+		return 0, 0, err
+	}
+	if stderr, err = streams[1].openEnd(); err != nil {
+		closeFD(stdout)
+	}
+	return stdout, stderr, err
+}
+
+// Settle carries all that a row has written so far to its files, and returns
+// the last lines of its standard error since [Relay.Direct].
+func (r *Relay) Settle(id int) (stderr []string) {
+	streams := r.lookup(id)
+	if streams == nil {
+		return nil
+	}
+	for _, s := range streams {
+		s.settle()
+	}
+	return streams[1].tail()
+}
+
+// Dropped returns how many bytes of a row's output could not be written. It
+// does not wait for I/O.
+func (r *Relay) Dropped(id int) int64 {
+	streams := r.lookup(id)
+	if streams == nil {
+		return 0
+	}
+	return streams[0].dropped.Load() + streams[1].dropped.Load()
+}
+
+// Close settles a row that is gone, and removes its FIFOs.
+func (r *Relay) Close(id int) error {
+	r.mu.Lock()
+	streams := r.rows[id]
+	delete(r.rows, id)
+	r.mu.Unlock()
+	if streams == nil {
+		return nil
+	}
+	return errors.Join(streams[0].close(), streams[1].close())
+}
+
+func (r *Relay) lookup(id int) *pair {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.rows[id]
+}
+
+func (r *Relay) pair(id int) *pair {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.rows[id] == nil {
+		r.rows[id] = &pair{
+			{relay: r, name: fmt.Sprint("o", id), fd: -1},
+			{relay: r, name: fmt.Sprint("e", id), fd: -1},
+		}
+	}
+	return r.rows[id]
+}
+
+func (r *Relay) fifo(name string) string { return filepath.Join(r.dir, name+".fifo") }
+
+// acquire returns the one file value for a path, so that its writers take turns.
+func (r *Relay) acquire(path string) *file {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.files[path] == nil {
+		r.files[path] = &file{path: path}
+	}
+	r.files[path].writers.Add(1)
+	return r.files[path]
+}
+
+func (r *Relay) release(f *file) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if f != nil && f.writers.Add(-1) == 0 {
+		delete(r.files, f.path)
+	}
+}

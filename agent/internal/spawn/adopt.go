@@ -1,0 +1,87 @@
+package spawn
+
+import (
+	"syscall"
+	"time"
+
+	"threepm/policy"
+	"threepm/procfs"
+)
+
+// Adopt takes over an incarnation that an earlier agent started, during this
+// boot. If its leader has gone, Watch reports so at once. The spawner must be
+// paused.
+func (s *Spawner) Adopt(plan Plan, record Record) *Process {
+	p := s.newProcess(plan)
+	p.leader = record.Leader
+	if fd, ok := s.Kept.Claim(p.keptName('c')); ok {
+		p.channel = &channel{fd}
+	}
+	pidfd, kept := s.Kept.Claim(p.keptName('p'))
+	var err error
+	if !kept {
+		// Before the check, so that it cannot be of a later holder of the pid.
+		pidfd, err = openPidfd(p.leader.PID)
+	}
+	holder, gone := procfs.Identify(p.leader.PID)
+	present := gone == nil && holder == p.leader
+	if !kept && err == nil {
+		if present {
+			s.Kept.Keep(p.keptName('p'), pidfd)
+		} else {
+			syscall.Close(pidfd)
+		}
+	}
+	switch {
+	case present && isChild(p.leader.PID):
+		s.reaper.expect(p.leader.PID, p.exited)
+	case present && err == nil:
+		s.await(p, pidfd)
+	case present:
+		go pollExit(p)
+	default:
+		// After a moment's absence a group of this number is still the app's,
+		// unless somebody else holds the pid. After a long one, who knows.
+		p.disowned = gone == nil || !s.Unbroken || p.leader.PID == 0
+		exit := policy.Exit{Unknown: true}
+		if kept {
+			exit = pidfdExit(pidfd)
+		}
+		p.exited(exit)
+	}
+	return p
+}
+
+// Exit returns the leader's status, if it has gone.
+func (p *Process) Exit() (exit policy.Exit, gone bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.exit == nil {
+		return exit, false
+	}
+	return *p.exit, true
+}
+
+// await reports the exit of a leader that is somebody else's child.
+func (s *Spawner) await(p *Process, pidfd int) {
+	var ready func()
+	ready = func() {
+		if p.leader.Alive() { // a call meant for an earlier descriptor
+			_ = s.Poller.Once(pidfd, ready) // it worked before
+			return
+		}
+		s.Poller.Forget(pidfd)
+		p.exited(pidfdExit(pidfd))
+	}
+	if err := s.Poller.Once(pidfd, ready); err != nil {
+		go pollExit(p)
+	}
+}
+
+// pollExit is await where there are no pidfds.
+func pollExit(p *Process) {
+	for p.leader.Alive() {
+		time.Sleep(5 * vacatePoll)
+	}
+	p.exited(policy.Exit{Unknown: true})
+}

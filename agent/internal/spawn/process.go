@@ -1,0 +1,207 @@
+package spawn
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"threepm/agent/internal/keep"
+	"threepm/agent/internal/sampler"
+	"threepm/policy"
+	"threepm/procfs"
+)
+
+const (
+	// vacatePoll is the longest wait between looks at a group whose leader has gone.
+	vacatePoll = 20 * time.Millisecond
+	// killPatience is how long members may outlast SIGKILL. One that does is
+	// stuck in the kernel or not ours to signal, and must not hold up its row.
+	killPatience = 5 * time.Second
+)
+
+// A Record is what the next agent needs to adopt an incarnation.
+type Record struct {
+	Lineage string          `json:"lineage"`
+	Gen     uint64          `json:"gen"`
+	Leader  procfs.Identity `json:"leader,omitzero"`
+}
+
+// A Process is an incarnation's leader and its group. No method waits for I/O
+// unless it says so.
+type Process struct {
+	spawner *Spawner
+	plan    Plan
+	leader  procfs.Identity
+	channel *channel // nil when the app has none
+	reader  *os.File
+	stderr  []string
+
+	mu     sync.Mutex
+	report func(policy.Event) // nil before Watch
+	exit   *policy.Exit       // nil while the leader runs
+	// disowned says that the leader's pid no longer vouches for the group.
+	disowned bool
+	killedAt time.Time
+}
+
+func (s *Spawner) newProcess(plan Plan) *Process { return &Process{spawner: s, plan: plan} }
+
+// born notes the pid of a new leader.
+func (p *Process) born(pid int) {
+	// This fails only for a leader that has been reaped, whose exit is on its way.
+	p.leader, _ = procfs.Identify(pid)
+	p.leader.PID = pid
+	if p.channel != nil {
+		p.spawner.Kept.Keep(p.keptName('c'), p.channel.fd)
+	}
+	if pidfd, err := openPidfd(pid); err == nil {
+		// It gives the next agent the status of a leader that dies meanwhile.
+		p.spawner.Kept.Deposit(p.keptName('p'), pidfd)
+		syscall.Close(pidfd)
+	}
+}
+
+func (p *Process) keptName(kind rune) string { return fmt.Sprintf("%c%d", kind, p.leader.PID) }
+
+// Record returns what identifies the incarnation.
+func (p *Process) Record() Record {
+	return Record{Lineage: p.plan.Marker.Lineage, Gen: p.plan.Marker.Gen, Leader: p.leader}
+}
+
+// Stderr returns the incarnation's last lines. It is valid once Vacated is reported.
+func (p *Process) Stderr() []string { return p.stderr }
+
+// Watch starts sampling, and reports the incarnation's events, the last of
+// which is Vacated. It may report Exited before it returns.
+func (p *Process) Watch(report func(policy.Event)) {
+	p.spawner.Sampler.Track(sampler.Target{
+		Marker: p.plan.Marker, Leader: p.leader, UID: os.Getuid(), MemoryLimit: int64(p.plan.Spec.MaxMemoryRestart),
+	})
+	p.listen(report)
+	p.mu.Lock()
+	p.report = report
+	exit := p.exit
+	p.mu.Unlock()
+	if exit != nil {
+		p.finish(*exit)
+	}
+}
+
+func (p *Process) listen(report func(policy.Event)) {
+	if p.channel == nil {
+		return
+	}
+	var err error
+	if p.reader, err = keep.Open(p.channel.fd, "channel"); err != nil {
+		p.spawner.Log.Warn("cannot read the app's channel", "app", p.plan.Spec.Name, "error", err)
+		return
+	}
+	go readMessages(p.reader, func(line []byte) {
+		if string(line) == `"ready"` {
+			report(policy.Ready{Gen: p.plan.Marker.Gen})
+		}
+	})
+}
+
+// exited takes the leader's status, once.
+func (p *Process) exited(exit policy.Exit) {
+	p.mu.Lock()
+	first, watched := p.exit == nil, p.report != nil
+	if first {
+		p.exit = &exit
+	}
+	p.mu.Unlock()
+	if first && watched {
+		p.finish(exit)
+	}
+}
+
+func (p *Process) finish(exit policy.Exit) {
+	gen := p.plan.Marker.Gen
+	p.report(policy.Exited{Gen: gen, Exit: exit})
+	go func() {
+		for wait := 100 * time.Microsecond; p.occupied(); wait = min(2*wait, vacatePoll) {
+			time.Sleep(wait)
+		}
+		p.spawner.Sampler.Untrack(p.plan.Marker)
+		p.stderr = p.spawner.Logs.Settle(p.plan.Marker.ID)
+		p.report(policy.Vacated{Gen: gen})
+		p.release()
+	}()
+}
+
+// occupied reports whether anything that a stop reaches is left.
+func (p *Process) occupied() bool {
+	p.mu.Lock()
+	// The kernel gives out no pid that a group still uses, so the number is safe
+	// until the group is seen empty, and never after.
+	p.disowned = p.disowned || syscall.Kill(-p.leader.PID, 0) == syscall.ESRCH
+	grouped, killedAt := !p.disowned, p.killedAt
+	p.mu.Unlock()
+	if !killedAt.IsZero() && time.Since(killedAt) > killPatience {
+		p.spawner.Log.Warn("members outlived SIGKILL", "app", p.plan.Spec.Name, "group", p.leader.PID)
+		return false
+	}
+	detached := p.detached()
+	if !killedAt.IsZero() { // they may have forked since the kill
+		signalEach(detached, syscall.SIGKILL)
+	}
+	return grouped || len(detached) > 0
+}
+
+func (p *Process) release() {
+	if p.reader != nil {
+		p.reader.Close()
+	}
+	if p.channel != nil {
+		p.spawner.Kept.Close(p.keptName('c'))
+	}
+	p.spawner.Kept.Close(p.keptName('p'))
+}
+
+// Signal signals the group and, under treekill, the detached members.
+func (p *Process) Signal(signal syscall.Signal) {
+	if !p.plan.Spec.Treekill {
+		p.signalGroup(signal)
+		return
+	}
+	p.spawner.signals.Go(func() {
+		detached := p.detached() // first, while their parents still vouch for them
+		p.signalGroup(signal)
+		signalEach(detached, signal)
+	})
+}
+
+func (p *Process) signalGroup(signal syscall.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if signal == syscall.SIGKILL && p.killedAt.IsZero() {
+		p.killedAt = time.Now()
+	}
+	if !p.disowned {
+		_ = syscall.Kill(-p.leader.PID, signal) // an empty group needs no signal
+	}
+}
+
+// detached returns the members outside the group that a stop must reach. It
+// reads the process table.
+func (p *Process) detached() []procfs.Identity {
+	if !p.plan.Spec.Treekill {
+		return nil
+	}
+	var found []procfs.Identity
+	for _, member := range p.spawner.Sampler.Members(p.plan.Marker) {
+		if member.Detached {
+			found = append(found, member.Identity)
+		}
+	}
+	return found
+}
+
+func signalEach(members []procfs.Identity, signal syscall.Signal) {
+	for _, member := range members {
+		_ = member.Signal(signal) // one that has gone needs no signal
+	}
+}

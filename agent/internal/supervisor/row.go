@@ -1,0 +1,152 @@
+package supervisor
+
+import (
+	"slices"
+	"time"
+
+	"threepm/agent/internal/ledger"
+	"threepm/agent/internal/logs"
+	"threepm/agent/internal/sampler"
+	"threepm/agent/internal/spawn"
+	"threepm/agent/internal/store"
+	"threepm/policy"
+	"threepm/policy/spec"
+)
+
+type app struct {
+	*store.Definition
+	rows []*row // by instance
+}
+
+type row struct {
+	id, instance int
+	app          *app
+	state        policy.State
+	incarnations []*incarnation // those whose spawn has begun
+	timer        *time.Timer
+	// stderr is the last lines of state.LastEnding.
+	stderr []string
+	// watchers are asked after each step, until they say that they are done.
+	watchers []func() (done bool)
+	// gone is set once the row is off the list, and closed once it has ended.
+	gone chan struct{}
+}
+
+// An incarnation is what the policy leaves out of its own.
+type incarnation struct {
+	record  spawn.Record
+	process Process // nil while it is being forked
+	sample  sampler.Sample
+}
+
+func (r *row) spec() *spec.Spec { return &r.app.Spec }
+
+func (r *row) incarnation(gen uint64) *incarnation {
+	for _, i := range r.incarnations {
+		if i.record.Gen == gen {
+			return i
+		}
+	}
+	return nil
+}
+
+func (r *row) drop(i *incarnation) {
+	r.incarnations = slices.DeleteFunc(r.incarnations, func(other *incarnation) bool { return other == i })
+}
+
+func (s *Supervisor) addRow(a *app, saved store.Row) *row {
+	r := &row{id: saved.ID, instance: saved.Instance, app: a, state: policy.State{Wanted: saved.Wanted}}
+	a.rows = append(a.rows, r)
+	s.rows[r.id] = r
+	return r
+}
+
+// retire stops a row that is off the list, and forgets it once it has ended.
+func (s *Supervisor) retire(r *row) {
+	r.gone = make(chan struct{})
+	s.changed()
+	s.step(r, policy.Stop{})
+	r.watch(func() bool {
+		if r.state.Running() {
+			return false
+		}
+		go func() {
+			if err := s.Logs.Close(r.id); err != nil {
+				s.Log.Warn("cannot remove a log pipe", "error", err)
+			}
+			s.loop.post(func() {
+				delete(s.rows, r.id)
+				s.Ledger.Remove(r.id)
+				close(r.gone)
+			})
+		}()
+		return true
+	})
+}
+
+// watch asks done now and after each step, until it says yes.
+func (r *row) watch(done func() bool) {
+	if !done() {
+		r.watchers = append(r.watchers, done)
+	}
+}
+
+// step is the one way in which a row's state changes.
+func (s *Supervisor) step(r *row, event policy.Event) {
+	before := r.state
+	var effects []policy.Effect
+	r.state, effects = policy.Step(r.spec(), before, event, s.Now())
+	if r.state == before && len(effects) == 0 {
+		return
+	}
+	for _, effect := range effects {
+		s.carryOut(r, effect)
+	}
+	s.record(r)
+	if r.state.Wanted != before.Wanted {
+		s.changed()
+	}
+	if r.state.Deadline() != before.Deadline() {
+		s.arm(r)
+	}
+	r.watchers = slices.DeleteFunc(r.watchers, func(done func() bool) bool { return done() })
+	s.dispatch()
+}
+
+func (s *Supervisor) carryOut(r *row, effect policy.Effect) {
+	switch effect := effect.(type) {
+	case policy.Spawn:
+		s.spawns.waiting = append(s.spawns.waiting, spawnJob{r, effect.Gen})
+	case policy.Signal:
+		r.incarnation(effect.Gen).process.Signal(effect.Signal)
+	case policy.Announce:
+		s.announce(r, effect)
+	}
+}
+
+// arm sets the row's timer for its deadline. A tick that comes too early or
+// for nothing does no harm.
+func (s *Supervisor) arm(r *row) {
+	if r.timer != nil {
+		r.timer.Stop()
+		r.timer = nil
+	}
+	if deadline := r.state.Deadline(); deadline != 0 {
+		r.timer = time.AfterFunc(deadline.Sub(s.Now()), func() {
+			s.loop.post(func() { s.step(r, policy.Tick{}) })
+		})
+	}
+}
+
+// record puts the row in the ledger.
+func (s *Supervisor) record(r *row) {
+	entry := ledger.Entry{ID: r.id, State: r.state}
+	for _, i := range r.incarnations {
+		entry.Processes = append(entry.Processes, i.record)
+	}
+	s.Ledger.Put(entry)
+}
+
+func (s *Supervisor) route(r *row) logs.Route {
+	return logs.RouteFor(r.spec(), s.Home.Logs(), r.id, len(r.app.rows))
+}

@@ -1,0 +1,128 @@
+// Package supervisor owns the apps and their rows. It feeds events to the
+// policy and carries out the effects.
+//
+// One goroutine, the loop, holds all of that state and never waits for I/O.
+// Commands run on their callers' goroutines and visit the loop through its
+// mailbox; spawns, saves and log lines have goroutines of their own.
+package supervisor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"syscall"
+	"time"
+
+	"threepm/agent/home"
+	"threepm/agent/internal/ledger"
+	"threepm/agent/internal/logs"
+	"threepm/agent/internal/sampler"
+	"threepm/agent/internal/spawn"
+	"threepm/policy"
+)
+
+// Config is what a [Supervisor] works with.
+type Config struct {
+	Home    home.Dir
+	Lineage string
+	Now     func() policy.Time
+	CPUs    func() int
+	// SamplePeriod is the sampler's, which sets the guards' settle margin.
+	SamplePeriod time.Duration
+	// LeaderOnly has the guards of every app judge its leader alone.
+	LeaderOnly bool
+
+	Spawner Spawner
+	Logs    *logs.Relay
+	Ledger  *ledger.Ledger
+	Log     *slog.Logger
+}
+
+// A Spawner starts and adopts incarnations, as [spawn.Spawner] does.
+type Spawner interface {
+	Spawn(spawn.Plan) (Process, error)
+	Adopt(spawn.Plan, spawn.Record) Process
+	Pause()
+	Resume()
+	AwaitSignals()
+}
+
+// A Process is a running incarnation, as [spawn.Process] is.
+type Process interface {
+	Record() spawn.Record
+	Watch(report func(policy.Event))
+	Signal(syscall.Signal)
+	Exit() (exit policy.Exit, gone bool)
+	Stderr() []string
+}
+
+// A Supervisor runs apps. Its exported methods are safe for concurrent use,
+// and need [Supervisor.Run].
+type Supervisor struct {
+	Config
+	loop   *mailbox
+	herald *mailbox // writes the log, which may block
+	saver  saver
+
+	// The rest belongs to the loop.
+	apps    []*app // in the order that they were added
+	rows    map[int]*row
+	nextID  int
+	spawns  spawnQueue
+	closing bool
+	// revision counts the changes to what is saved.
+	revision uint64
+	// notices wait for the next command, which tells the user.
+	notices []string
+}
+
+// New returns a supervisor with no apps.
+func New(config Config) *Supervisor {
+	return &Supervisor{
+		Config: config,
+		loop:   newMailbox(),
+		herald: newMailbox(),
+		saver:  saver{wake: make(chan struct{}, 1)},
+		rows:   map[int]*row{},
+	}
+}
+
+// Run supervises until ctx ends. It stops no app: see [Supervisor.Shutdown].
+func (s *Supervisor) Run(ctx context.Context) {
+	var helpers sync.WaitGroup
+	helpers.Go(func() { s.herald.run(ctx) })
+	helpers.Go(func() { s.keepSaved(ctx) })
+	helpers.Go(func() { whenever(ctx, s.Ledger.Changed(), s.flushLedger) })
+	s.loop.run(ctx)
+	helpers.Wait()
+}
+
+// Sampled feeds a sweep to the guards, and keeps it for showing.
+func (s *Supervisor) Sampled(samples []sampler.Sample) {
+	s.loop.call(func() {
+		for i := range samples {
+			if r := s.rows[samples[i].Marker.ID]; r != nil {
+				s.judge(r, &samples[i])
+			}
+		}
+	})
+}
+
+func (s *Supervisor) judge(r *row, sample *sampler.Sample) {
+	gen := sample.Marker.Gen
+	i := r.incarnation(gen)
+	if i == nil || i.record.Lineage != sample.Marker.Lineage {
+		return
+	}
+	i.sample = *sample
+	tree, leader := sample.Tree, sample.Leader
+	if s.LeaderOnly {
+		tree = leader
+	}
+	if r.spec().MaxMemoryRestart > 0 {
+		s.step(r, policy.MemorySampled{Gen: gen, Tree: tree.MemoryBytes, Leader: leader.MemoryBytes, Period: s.SamplePeriod})
+	}
+	if r.spec().MaxCPUPercent > 0 {
+		s.step(r, policy.CPUSampled{Gen: gen, Tree: tree.CPUPercent, Leader: leader.CPUPercent, Period: s.SamplePeriod})
+	}
+}

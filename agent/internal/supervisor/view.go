@@ -1,0 +1,130 @@
+package supervisor
+
+import (
+	"math"
+	"os"
+
+	"threepm/agent/api"
+	"threepm/agent/internal/spawn"
+	"threepm/policy"
+)
+
+// Summaries lists the targeted rows in brief; with no target, all of them.
+func (s *Supervisor) Summaries(targets []string) ([]api.Summary, error) {
+	return look(s, targets, s.summary)
+}
+
+// Rows lists the targeted rows in full.
+func (s *Supervisor) Rows(targets []string) ([]api.Row, error) { return look(s, targets, s.view) }
+
+// Apps lists the apps of the targeted rows.
+func (s *Supervisor) Apps(targets []string) ([]api.App, error) {
+	apps, seen := []api.App{}, map[*app]bool{}
+	_, err := look(s, targets, func(r *row) struct{} {
+		if !seen[r.app] {
+			apps, seen[r.app] = append(apps, r.app.App), true
+		}
+		return struct{}{}
+	})
+	return apps, err
+}
+
+// Env returns the environment of each targeted row, with env_file as it reads now.
+func (s *Supervisor) Env(targets []string) ([]api.Environment, error) {
+	plans, err := look(s, targets, func(r *row) spawn.Plan {
+		if i := r.incarnation(r.state.Current.Gen); i != nil {
+			return s.plan(r, i.record)
+		}
+		return s.plan(r, spawn.Record{Lineage: s.Lineage, Gen: r.state.Gen + 1})
+	})
+	envs := make([]api.Environment, len(plans))
+	for i, plan := range plans {
+		env, err := spawn.Environment(plan)
+		if env == nil { // a missing script does not spoil the environment
+			return nil, invalid(plan.Spec.Name, err)
+		}
+		envs[i] = api.Environment{ID: plan.Marker.ID, Name: plan.Spec.Name, Env: env}
+	}
+	return envs, err
+}
+
+func look[T any](s *Supervisor, targets []string, view func(*row) T) (views []T, err error) {
+	if len(targets) == 0 {
+		targets = []string{everything}
+	}
+	s.loop.call(func() {
+		var rows []*row
+		rows, err = s.find(targets...)
+		views = collect(rows, view)
+	})
+	return views, err
+}
+
+// running returns the row's current incarnation, if that has processes.
+func (r *row) running() *incarnation {
+	if i := r.incarnation(r.state.Current.Gen); i != nil && i.process != nil {
+		return i
+	}
+	return nil
+}
+
+func (s *Supervisor) summary(r *row) api.Summary {
+	summary := api.Summary{
+		ID: r.id, Name: r.spec().Name, Namespace: r.spec().Namespace, Instance: r.instance,
+		Gen: r.state.Gen, Status: r.state.Status(), Restarts: r.state.Restarts, UnstableRestarts: r.state.Unstable,
+	}
+	i := r.running()
+	if i == nil {
+		return summary
+	}
+	if !r.state.Current.Exited {
+		summary.PID = new(i.record.Leader.PID)
+	}
+	summary.Gen, summary.UptimeMS = i.record.Gen, r.state.Current.Uptime(s.Now()).Milliseconds()
+	summary.CPUPercent, summary.MemoryBytes = tenths(i.sample.Tree.CPUPercent), i.sample.Tree.MemoryBytes
+	for _, member := range i.sample.Members {
+		if member.PID != i.record.Leader.PID {
+			summary.OtherProcesses++
+		}
+	}
+	return summary
+}
+
+func (s *Supervisor) view(r *row) api.Row {
+	paths := s.route(r).Paths
+	view := api.Row{
+		Summary: s.summary(r), Processes: []api.Process{}, LastExit: viewExit(r.state.LastEnding),
+		OutFile: paths[0], ErrorFile: paths[1], Spec: r.spec().View(),
+	}
+	if failure := r.state.LastFailure.Error; failure != "" {
+		view.LastError = &failure
+	}
+	if i := r.running(); i != nil {
+		for _, m := range i.sample.Members {
+			view.Processes = append(view.Processes, api.Process{
+				PID: m.PID, PPID: m.PPID, Command: m.Command,
+				CPUPercent: tenths(m.CPUPercent), MemoryBytes: m.MemoryBytes, Detached: m.Detached,
+			})
+		}
+		if len(view.Processes) == 0 && view.PID != nil { // it has not been sampled yet
+			view.Processes = append(view.Processes, api.Process{PID: *view.PID, PPID: os.Getpid(), Command: r.spec().Script})
+		}
+	}
+	return view
+}
+
+func viewExit(ending policy.Ending) *api.Exit {
+	if ending.Gen == 0 {
+		return nil
+	}
+	exit := &api.Exit{Reason: ending.Cause.Reason}
+	switch {
+	case ending.Exit.Signal != 0:
+		exit.Signal = new(int(ending.Exit.Signal))
+	case !ending.Exit.Unknown:
+		exit.Code = &ending.Exit.Code
+	}
+	return exit
+}
+
+func tenths(percent float64) float64 { return math.Round(percent*10) / 10 }

@@ -1,0 +1,43 @@
+// Command 3pm-agent runs and guards the apps of one home. systemd or the 3pm
+// command starts it; people seldom do.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"threepm/agent"
+	"threepm/agent/api"
+)
+
+const usage = `usage: 3pm-agent [--version]
+
+Runs the agent of THREEPM_HOME in the foreground, and brings back the wanted
+apps. Any 3pm command that needs an agent starts one by itself.
+`
+
+func main() {
+	var err error
+	switch strings.Join(os.Args[1:], " ") {
+	case "":
+		err = agent.Run()
+	case "launch":
+		err = agent.Launch()
+	case "--version":
+		fmt.Println(api.Version)
+	case "--help", "-h":
+		fmt.Print(usage)
+	default:
+		fmt.Fprint(os.Stderr, usage)
+		os.Exit(2)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		if errors.Is(err, agent.ErrServed) {
+			os.Exit(agent.ExitServed)
+		}
+		os.Exit(agent.ExitFailure)
+	}
+}

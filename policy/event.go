@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"syscall"
+	"time"
+)
+
+// An Event is something that happened to a row. One about an incarnation
+// carries its Gen, and is dropped if that incarnation is over.
+type Event interface{ apply(*step) }
+
+// What users and the agent ask of a row.
+type (
+	// Start runs the row unless it runs.
+	Start struct{}
+	// Restart ends the row's incarnation, if any, and starts a new series.
+	Restart struct{ Reason Reason }
+	// Stop ends the row's incarnation and leaves the row unwanted.
+	Stop struct{}
+	// Shutdown is a Stop that does not change what the next boot starts.
+	Shutdown struct{}
+	// Reset clears the counters.
+	Reset struct{}
+	// Tick says that the time may have reached [State.Deadline].
+	Tick struct{}
+)
+
+// What an incarnation's processes do.
+type (
+	// Spawned says that the leader runs.
+	Spawned struct{ Gen uint64 }
+	// SpawnFailed says that nothing was started, and why.
+	SpawnFailed struct {
+		Gen   uint64 `json:"gen"`
+		Error string `json:"error"`
+	}
+	// SpawnSkipped answers the Spawn of an incarnation that was called off first.
+	SpawnSkipped struct{ Gen uint64 }
+	// Ready is the app's own word that it is ready.
+	Ready struct{ Gen uint64 }
+	// Exited says that the leader has gone.
+	Exited struct {
+		Gen  uint64
+		Exit Exit
+		OOM  bool // the kernel killed in its leaf for want of memory
+	}
+	// Vacated follows Exited once nothing that a stop reaches is left.
+	Vacated struct{ Gen uint64 }
+	// MemorySampled gives resident bytes.
+	MemorySampled struct {
+		Gen          uint64
+		Tree, Leader int64
+		Period       time.Duration // the sampler's
+	}
+	// CPUSampled gives percentages of one core.
+	CPUSampled struct {
+		Gen          uint64
+		Tree, Leader float64
+		Period       time.Duration
+		// Capped says that a cpu.max that was read back is in force.
+		Capped bool
+	}
+)
+
+// An Effect is work that [Step] asks of its caller.
+type Effect interface{ effect() }
+
+// The effects.
+type (
+	// Spawn starts an incarnation. Spawned, SpawnFailed or SpawnSkipped must follow.
+	Spawn struct{ Gen uint64 }
+	// Signal sends a signal to an incarnation's process group.
+	Signal struct {
+		Gen    uint64
+		Signal syscall.Signal
+	}
+	// Announce tells whoever listens of a milestone.
+	Announce struct {
+		Milestone Milestone
+		Gen       uint64
+		Cause     Cause // for a trip, an exit and a restart
+		Exit      Exit  // for an exit
+	}
+)
+
+func (Spawn) effect()    {}
+func (Signal) effect()   {}
+func (Announce) effect() {}
+
+// A Milestone is an event in the user's sense: one that is logged.
+type Milestone string
+
+// The milestones.
+const (
+	MilestoneStart       Milestone = "start"
+	MilestoneSpawnFailed Milestone = "spawn-failed"
+	MilestoneOnline      Milestone = "online"
+	MilestoneTrip        Milestone = "trip"
+	MilestoneExit        Milestone = "exit"
+	MilestoneRestart     Milestone = "restart"
+	MilestoneStop        Milestone = "stop"
+	MilestoneErrored     Milestone = "errored"
+)

@@ -1,0 +1,51 @@
+package policy
+
+import (
+	"time"
+
+	"threepm/policy/spec"
+)
+
+// A guard needs a few samples to see a limit, so an app that is over it from
+// the start still outlives min_uptime. A trip is stable only past this margin.
+const (
+	guardSettle        = 10 * time.Second
+	guardSettlePeriods = 3
+)
+
+func (e MemorySampled) apply(t *step) {
+	figure := scoped(t.spec, e.Tree, e.Leader)
+	t.guard(e.Gen, e.Period, Cause{Reason: ReasonMemory, Figure: float64(figure), Limit: float64(t.spec.MaxMemoryRestart)})
+}
+
+func (e CPUSampled) apply(t *step) {
+	if e.Capped {
+		// A throttled app averages the limit, so half its samples lie above it.
+		return
+	}
+	figure := scoped(t.spec, e.Tree, e.Leader)
+	t.guard(e.Gen, e.Period, Cause{Reason: ReasonCPU, Figure: figure, Limit: float64(t.spec.MaxCPUPercent)})
+}
+
+func scoped[T any](s *spec.Spec, tree, leader T) T {
+	if s.LimitScope == spec.ScopeLeader {
+		return leader
+	}
+	return tree
+}
+
+// guard trips when the figure is strictly above a limit that is set.
+func (t *step) guard(gen uint64, period time.Duration, cause Cause) {
+	if gen != t.Current.Gen || !t.Current.online() || cause.Limit == 0 || cause.Figure <= cause.Limit {
+		return
+	}
+	t.trip(cause, max(guardSettle, guardSettlePeriods*period))
+}
+
+// trip recycles the current incarnation. That is the agent's own doing, so
+// restart_policy has no say, but the budget has.
+func (t *step) trip(cause Cause, margin time.Duration) {
+	t.charge(t.Current.Uptime(t.now) >= t.spec.MinUptime.Std()+margin)
+	t.endCurrent(cause, ThenRecover)
+	t.do(Announce{Milestone: MilestoneTrip, Gen: t.Current.Gen, Cause: t.Current.Cause})
+}

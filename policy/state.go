@@ -1,0 +1,212 @@
+// Package policy owns every decision about a row: when it spawns, stops, trips
+// a guard, backs off or gives up.
+//
+// It is pure. [Step] takes a spec, a state, an event and the time, and returns
+// the next state and the effects that its caller must carry out. It reads no
+// clock and sets no timer: [State.Deadline] says when it next wants a [Tick].
+package policy
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	"threepm/policy/spec"
+)
+
+// Time is a reading of the host's monotonic clock, in nanoseconds. It is never
+// zero, and means the same to every agent until the host reboots.
+type Time int64
+
+// Add returns the time d after t.
+func (t Time) Add(d time.Duration) Time { return t + Time(d) }
+
+// Sub returns how long after u it is at t.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(t - u) }
+
+// State is all that the policy knows of a row. The zero value is a row that
+// has never run. It is comparable, and survives a trip through JSON.
+type State struct {
+	// Wanted is whether the next boot should start the row.
+	Wanted bool `json:"wanted,omitzero"`
+	// Gen is the number of the latest incarnation.
+	Gen uint64 `json:"gen,omitzero"`
+	// Current is the incarnation that runs; its Gen is 0 when none does.
+	Current Incarnation `json:"current,omitzero"`
+	// Then is what follows Current, once its end has begun.
+	Then Sequel `json:"then,omitzero"`
+	// RespawnAt is set while the row is waiting to restart.
+	RespawnAt Time `json:"respawn_at,omitzero"`
+	// GaveUp is set while the row is errored.
+	GaveUp bool `json:"gave_up,omitzero"`
+
+	Restarts int `json:"restarts,omitzero"`
+	// Unstable counts the unstable runs in a row: the spent part of the budget.
+	Unstable int `json:"unstable,omitzero"`
+	// Backoff is the next wait of the series.
+	Backoff time.Duration `json:"backoff,omitzero"`
+
+	// LastEnding is of the latest incarnation that ran and is over.
+	LastEnding Ending `json:"last_ending,omitzero"`
+	// LastFailure is of the latest spawn, if that failed.
+	LastFailure SpawnFailed `json:"last_failure,omitzero"`
+}
+
+// An Incarnation is one spawn of a row.
+type Incarnation struct {
+	Gen       uint64 `json:"gen"`
+	Phase     Phase  `json:"phase"`
+	SpawnedAt Time   `json:"spawned_at,omitzero"`
+	OnlineAt  Time   `json:"online_at,omitzero"`
+	// Deadline, if set, is when the phase is over.
+	Deadline Time `json:"deadline,omitzero"`
+	// Cause is set once the incarnation's end has begun.
+	Cause Cause `json:"cause,omitzero"`
+	// Exited is set once the leader has gone, and Exit then says how.
+	Exited bool `json:"exited,omitzero"`
+	Exit   Exit `json:"exit,omitzero"`
+}
+
+// A Phase is a stage in an incarnation's life. They come in this order.
+type Phase string
+
+// The phases.
+const (
+	Spawning  Phase = "spawning"  // there is no process yet
+	Starting  Phase = "starting"  // it has not said that it is ready
+	Settling  Phase = "settling"  // it is online, but has not outlived min_uptime
+	Settled   Phase = "settled"   // it is online, and has
+	Signalled Phase = "signalled" // it has had kill_signal
+	Killed    Phase = "killed"    // it has had SIGKILL
+)
+
+// A Sequel is what a row does after an incarnation.
+type Sequel string
+
+// The sequels.
+const (
+	ThenRest    Sequel = "rest"
+	ThenRestart Sequel = "restart" // at once, outside the budget
+	ThenRecover Sequel = "recover" // within the budget, after the delay
+)
+
+// A Cause is why an incarnation ends.
+type Cause struct {
+	Reason Reason `json:"reason"`
+	// Uptime is counted from going online to the cause, not to the exit.
+	Uptime time.Duration `json:"uptime,omitzero"`
+	// Figure is what a guard saw above Limit, in bytes or percent.
+	Figure float64 `json:"figure,omitzero"`
+	Limit  float64 `json:"limit,omitzero"`
+}
+
+// An Ending is how an incarnation ended.
+type Ending struct {
+	Gen   uint64 `json:"gen"`
+	Cause Cause  `json:"cause"`
+	Exit  Exit   `json:"exit"`
+}
+
+// An Exit is a leader's wait status. Code means something only when the other
+// two are zero.
+type Exit struct {
+	Code   int            `json:"code,omitzero"`
+	Signal syscall.Signal `json:"signal,omitzero"`
+	// Unknown is for an adopted leader whose status the kernel cannot give.
+	Unknown bool `json:"unknown,omitzero"`
+}
+
+func (e Exit) String() string {
+	switch {
+	case e.Unknown:
+		return "status unknown"
+	case e.Signal != 0:
+		return fmt.Sprintf("signal %d (%s)", int(e.Signal), spec.Signal(e.Signal))
+	default:
+		return fmt.Sprintf("code %d", e.Code)
+	}
+}
+
+func (c Cause) String() string {
+	switch c.Reason {
+	case ReasonMemory:
+		figure, limit := spec.Size(c.Figure), spec.Size(c.Limit)
+		if figure.Rounded() == limit.Rounded() {
+			return "memory just over " + limit.Rounded()
+		}
+		return fmt.Sprintf("memory %s > %s", figure.Rounded(), limit.Rounded())
+	case ReasonCPU:
+		return fmt.Sprintf("cpu %.1f%% > %s%%", c.Figure, spec.Percent(c.Limit))
+	default:
+		return string(c.Reason)
+	}
+}
+
+// Status returns the row's status.
+func (s *State) Status() Status {
+	switch s.Current.Phase {
+	case Spawning, Starting:
+		return Launching
+	case Settling, Settled:
+		return Online
+	case Signalled, Killed:
+		return Stopping
+	}
+	switch {
+	case s.RespawnAt != 0:
+		return WaitingRestart
+	case s.GaveUp:
+		return Errored
+	default:
+		return Stopped
+	}
+}
+
+// Running reports whether the row has an incarnation.
+func (s *State) Running() bool { return s.Current.Gen != 0 }
+
+// Incarnations returns those that the row has.
+func (s *State) Incarnations() []Incarnation {
+	if !s.Running() {
+		return nil
+	}
+	return []Incarnation{s.Current}
+}
+
+// CalledOff reports whether an incarnation's end began before its spawn did.
+func (s *State) CalledOff(gen uint64) bool {
+	i := s.incarnation(gen)
+	return i != nil && i.Phase == Spawning && i.ending()
+}
+
+// incarnation finds the one that an event is about, or nil if it is stale.
+func (s *State) incarnation(gen uint64) *Incarnation {
+	if gen != 0 && gen == s.Current.Gen {
+		return &s.Current
+	}
+	return nil
+}
+
+// Deadline returns when the row next needs a [Tick], or zero for never.
+func (s *State) Deadline() Time { return earliest(s.Current.Deadline, s.RespawnAt) }
+
+func earliest(times ...Time) Time {
+	var first Time
+	for _, t := range times {
+		if t != 0 && (first == 0 || t < first) {
+			first = t
+		}
+	}
+	return first
+}
+
+// Uptime returns how long the incarnation has been online.
+func (i *Incarnation) Uptime(now Time) time.Duration {
+	if i.OnlineAt == 0 {
+		return 0
+	}
+	return now.Sub(i.OnlineAt)
+}
+
+func (i *Incarnation) online() bool { return i.Phase == Settling || i.Phase == Settled }
+func (i *Incarnation) ending() bool { return i.Cause.Reason != "" }
