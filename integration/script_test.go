@@ -1,0 +1,64 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"threepm/agent/home"
+	"threepm/integration/internal/harness"
+)
+
+func TestScripts(t *testing.T) {
+	bin := harness.Build(t)
+	testscript.Run(t, testscript.Params{
+		Dir:                "testdata/script",
+		Setup:              func(env *testscript.Env) error { return setUp(env, bin) },
+		Cmds:               commands(),
+		Condition:          condition,
+		RequireUniqueNames: true,
+	})
+}
+
+// A session is what the commands know of their script.
+type session struct {
+	harness.Sandbox
+	t testscript.T
+}
+
+type sessionKey struct{}
+
+func sessionOf(ts *testscript.TestScript) session { return ts.Value(sessionKey{}).(session) }
+
+func setUp(env *testscript.Env, bin string) error {
+	s := session{harness.Sandbox{Bin: bin, Dir: env.WorkDir}, env.T()}
+	env.Values[sessionKey{}] = s
+	env.Vars = append(env.Vars, s.Environ()...)
+	env.Defer(s.end)
+	return errors.Join(
+		os.CopyFS(filepath.Join(s.Dir, "apps"), os.DirFS("testdata/apps")),
+		os.CopyFS(filepath.Join(s.Dir, "examples"), os.DirFS("../docs/examples")),
+	)
+}
+
+func (s session) end() {
+	err := s.Close()
+	if log, err := os.ReadFile(home.Dir(s.Home()).AgentLog()); err == nil {
+		s.t.Log("agent.log:\n" + string(log))
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func condition(name string) (bool, error) {
+	if name != "cgroup2" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	_, err := os.Stat("/sys/fs/cgroup/cgroup.controllers")
+	return err == nil, nil
+}

@@ -1,0 +1,2 @@
+# Does nothing, as a single process.
+exec sleep 600
