@@ -1,0 +1,4 @@
+"""Keeps one core busy."""
+
+while True:
+    pass
