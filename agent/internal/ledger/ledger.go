@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"strings"
 	"sync"
 
 	"threepm/agent/internal/spawn"
@@ -181,13 +181,16 @@ func (s *slots) store(id int, entry *Entry) error {
 		if !has {
 			return nil
 		}
+		if err := s.write(offset, nil); err != nil {
+			return err // the slot stays taken, so that the next flush blanks it
+		}
 		delete(s.taken, id)
 		s.free = append(s.free, offset)
-		return s.write(offset, nil)
+		return nil
 	}
 	if !has {
 		if last := len(s.free) - 1; last >= 0 {
-			offset, s.free = s.free[last], slices.Delete(s.free, last, last+1)
+			offset, s.free = s.free[last], s.free[:last]
 		} else {
 			offset, s.end = s.end, s.end+slotSize
 		}
@@ -195,7 +198,7 @@ func (s *slots) store(id int, entry *Entry) error {
 	}
 	text, err := json.Marshal(entry)
 	if failure := &entry.State.LastFailure; len(text) >= slotSize && len(failure.Error) > maxError {
-		failure.Error = failure.Error[:maxError] + "…"
+		failure.Error = strings.ToValidUTF8(failure.Error[:maxError], "") + "…"
 		text, err = json.Marshal(entry)
 	}
 	if err != nil {
