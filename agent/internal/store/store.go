@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -17,6 +18,9 @@ import (
 
 // Version is the format that this agent writes. It reads every earlier one.
 const Version = 1
+
+// maxID is the highest id that a target can name.
+const maxID = 1<<31 - 1
 
 // A List is the apps that an agent keeps.
 type List struct {
@@ -47,12 +51,24 @@ type Row struct {
 	Wanted   bool `json:"wanted"`
 }
 
-// document is the file. Apps are read one by one, so that a bad one costs only itself.
+// document is the file. Apps and shells are read one by one, so that a bad one
+// costs only itself.
 type document struct {
 	Version int               `json:"version"`
 	NextID  int               `json:"next_id"`
 	Apps    []json.RawMessage `json:"apps"`
-	Shells  []spec.Env        `json:"shells"`
+	Shells  []savedShell      `json:"shells"`
+}
+
+// A savedShell keeps its error for the apps that use it.
+type savedShell struct {
+	env spec.Env
+	err error
+}
+
+func (s *savedShell) UnmarshalJSON(data []byte) error {
+	s.err = json.Unmarshal(data, &s.env)
+	return nil
 }
 
 type placement struct {
@@ -152,7 +168,9 @@ func Parse(data []byte) (list List, faults []error, err error) {
 	case doc.Version < 1:
 		return list, []error{errors.New("damaged (it has no format version)")}, nil
 	}
-	list.NextID = max(0, doc.NextID)
+	if doc.NextID <= maxID { // past it, the next load would refuse every new row
+		list.NextID = max(0, doc.NextID)
+	}
 	names, ids := map[string]bool{}, map[int]bool{}
 	for i, raw := range doc.Apps {
 		app, err := doc.decode(raw)
@@ -185,7 +203,11 @@ func (d *document) decode(raw []byte) (App, error) {
 	if entry.Shell < 0 || entry.Shell >= len(d.Shells) {
 		return App{}, fmt.Errorf("there is no shell %d", entry.Shell)
 	}
-	return App{&Definition{App: entry.App, Shell: &d.Shells[entry.Shell]}, entry.Rows}, nil
+	shell := &d.Shells[entry.Shell]
+	if shell.err != nil {
+		return App{}, fmt.Errorf("shell %d is damaged: %w", entry.Shell, shell.err)
+	}
+	return App{&Definition{App: entry.App, Shell: &shell.env}, entry.Rows}, nil
 }
 
 // claim takes the app's name and ids, unless an earlier app has.
@@ -196,12 +218,14 @@ func (a App) claim(names map[string]bool, ids map[int]bool) error {
 	if len(a.Rows) == 0 {
 		return errors.New("it has no rows")
 	}
+	own := map[int]bool{}
 	for _, row := range a.Rows {
-		if row.ID < 0 || row.ID >= 1<<31 || ids[row.ID] || row.Instance < 0 {
+		if row.ID < 0 || row.ID > maxID || ids[row.ID] || own[row.ID] || row.Instance < 0 {
 			return fmt.Errorf("row %d has a wrong id or instance", row.ID)
 		}
-		ids[row.ID] = true
+		own[row.ID] = true
 	}
+	maps.Copy(ids, own)
 	names[a.Spec.Name] = true
 	return nil
 }
