@@ -6,15 +6,20 @@ import (
 
 	"threepm/agent/home"
 	"threepm/agent/internal/keep"
+	"threepm/units/systemd"
 )
 
 // maxLogSize is where the agent's own log starts over, keeping the last one.
 const maxLogSize = 10 << 20
 
-// newLogger logs to the home for a detached agent, and else to standard error.
+// newLogger logs to the home for a detached agent, and else to standard error or
+// the journal behind it.
 func newLogger(dir home.Dir, keeper *keep.Keeper) *slog.Logger {
 	if _, detached := keeper.Link(); detached {
 		return slog.New(slog.NewTextHandler(&logFile{path: dir.AgentLog()}, nil))
+	}
+	if journal, ok := systemd.Journal("3pm-agent"); ok {
+		return slog.New(journal)
 	}
 	return slog.New(slog.NewTextHandler(os.Stderr, nil))
 }

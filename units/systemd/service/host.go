@@ -1,0 +1,37 @@
+package service
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// Booted reports whether systemd runs this host.
+func Booted() bool { return exists("/run/systemd/system") }
+
+// Lingers reports whether a user's systemd runs from boot to shutdown, and not
+// only while they are logged in.
+func Lingers(username string) bool {
+	return username != "" && exists(filepath.Join("/var/lib/systemd/linger", username))
+}
+
+// RuntimeDir is where a user's systemd listens. XDG_RUNTIME_DIR is no guide to
+// it: cron leaves that unset, and su leaves it at another user's.
+func RuntimeDir(uid int) string { return "/run/user/" + strconv.Itoa(uid) }
+
+// UserUnitDir is the folder of the units of the user whose home folder is given.
+func UserUnitDir(userHome string) string { return filepath.Join(userHome, ".config/systemd/user") }
+
+// EnabledByUser reports whether that user has enabled the installed service.
+func EnabledByUser(userHome string) bool {
+	return exists(filepath.Join(UserUnitDir(userHome), "default.target.wants", Name))
+}
+
+// SystemActive reports whether a service of the system runs. It reads the
+// link that systemd keeps for journald, which costs no call on the bus.
+func SystemActive(name string) bool { return exists("/run/systemd/units/invocation:" + name) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
