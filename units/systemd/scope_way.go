@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -14,7 +15,7 @@ import (
 
 const delegateCommand = `sudo mkdir -p /etc/systemd/system/user@.service.d && ` +
 	`printf '[Service]\nDelegate=pids memory cpu\n' | sudo tee /etc/systemd/system/user@.service.d/3pm.conf && ` +
-	`sudo systemctl daemon-reload`
+	`sudo systemctl daemon-reload && systemctl --user daemon-reexec`
 
 // A Mechanism is what enforces hard limits.
 type Mechanism string
@@ -79,10 +80,14 @@ func (w Way) lacking(remedy func(controller string) string) Way {
 	return w
 }
 
-// ReachForScopes connects to the user's systemd, or says how to get one.
-func (m *Manager) ReachForScopes(ctx context.Context) error {
+// PrepareScope checks that the user's systemd can be asked for the scope, or
+// says how to get one that can.
+func (m *Manager) PrepareScope(ctx context.Context, s Scope) error {
 	if err := m.Connect(ctx); err != nil {
 		return fmt.Errorf("%w; without root, start this user's systemd: %s", cgroup.Denied(cgroup.Base), lingerCommand())
+	}
+	if _, err := s.Group().Parent().Controllers(); err == nil {
+		return fmt.Errorf("cgroup_enforce: %s: %w — the scope is somebody else's", s.Group().Path(), syscall.EEXIST)
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func (s *Site) Prepare(r Request) (*Enclosure, error) {
 	}
 	e := s.enclosure(r)
 	if s.manager != nil {
-		if err := s.manager.ReachForScopes(context.Background()); err != nil {
+		if err := s.manager.PrepareScope(context.Background(), e.scope()); err != nil {
 			return nil, err
 		}
 		return e, nil
