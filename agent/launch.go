@@ -27,6 +27,7 @@ const (
 	// servicePatience is how long a service may count as started while no agent
 	// answers. That is so while the last one exits.
 	servicePatience = 10 * time.Second
+	servedRecheck   = 10 * time.Millisecond
 )
 
 // Launch starts an agent for a command that needs one. Once that serves, it
@@ -38,6 +39,9 @@ func Launch() error {
 		return err
 	}
 	if err := dir.Prepare(); err != nil {
+		return err
+	}
+	if err := awaitTurn(dir); err != nil || served(dir) {
 		return err
 	}
 	if os.Getenv(systemdVariable) != "off" && service.Booted() {
@@ -57,6 +61,27 @@ func Launch() error {
 		return err
 	}
 	return runDetached(dir)
+}
+
+// awaitTurn has launchers take turns, so that of several commands the first
+// starts an agent and the others find it. A turn lasts until an agent serves,
+// or the launcher exits.
+func awaitTurn(dir home.Dir) error {
+	turn, err := os.Open(dir.Run())
+	if err != nil {
+		return err
+	}
+	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil {
+		turn.Close()
+		return os.NewSyscallError("flock", err)
+	}
+	go func() {
+		defer turn.Close()
+		for !served(dir) {
+			time.Sleep(servedRecheck)
+		}
+	}()
+	return nil
 }
 
 // closeLeaked closes what the caller left open, such as a deploy script's lock
@@ -82,7 +107,7 @@ func systemdLasts() bool {
 	return err == nil && (service.Lingers(account.Username) || service.EnabledByUser(account.HomeDir))
 }
 
-// launchService returns once an agent serves the home, ours or another command's.
+// launchService returns once an agent serves the home, whoever started it.
 func launchService(dir home.Dir) error {
 	defer withdrawDemand(dir) // an agent that serves has looked already
 	ctx := context.Background()
@@ -95,7 +120,7 @@ func launchService(dir home.Dir) error {
 	if err != nil {
 		return err
 	}
-	for began := time.Now(); !served(dir); time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); !served(dir); time.Sleep(servedRecheck) {
 		if err := leaveDemand(dir); err != nil {
 			return err
 		}

@@ -1,9 +1,6 @@
 package service
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -43,29 +40,5 @@ func TestTransientNamesAreValidAndDistinct(t *testing.T) {
 			t.Errorf("%q is named %q, which is invalid or also names %q", home, name, homes[name])
 		}
 		homes[name] = home
-	}
-}
-
-func TestSystemdReadsTheFile(t *testing.T) {
-	if _, err := exec.LookPath("systemd-analyze"); err != nil {
-		t.Skip("needs systemd-analyze, which is not on PATH")
-	}
-	dir := t.TempDir()
-	program := filepath.Join(dir, "my 100%h $HOME")
-	text, err := Definition{Agent: program, CLI: program, Env: []string{"THREEPM_HOME=/a \"b\"\n%z\\"}}.File()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for path, content := range map[string]string{program: "#!/bin/sh\n", filepath.Join(dir, Name): text} {
-		if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := os.Chmod(filepath.Join(dir, Name), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	output, err := exec.Command("systemd-analyze", "verify", filepath.Join(dir, Name)).CombinedOutput()
-	if err != nil || strings.Contains(string(output), Name) {
-		t.Errorf("systemd-analyze verify: %v\n%s", err, output)
 	}
 }

@@ -48,6 +48,6 @@ func As(ctx context.Context, account *user.User, env []string, args ...string) (
 	become := []string{"--reuid", account.Uid, "--regid", account.Gid, "--init-groups", self}
 	cmd := exec.CommandContext(ctx, "setpriv", append(become, args...)...)
 	cmd.Dir = "/"
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+account.HomeDir, "USER="+account.Username)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + account.HomeDir, "USER=" + account.Username}, env...)
 	return cmd, nil
 }
