@@ -4,34 +4,22 @@ package agent
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
-	"strconv"
+	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"threepm/agent/api"
 	"threepm/agent/home"
 	"threepm/agent/internal/keep"
-	"threepm/agent/internal/ledger"
-	"threepm/agent/internal/logs"
-	"threepm/agent/internal/poll"
-	"threepm/agent/internal/sampler"
 	"threepm/agent/internal/server"
 	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/supervisor"
-	"threepm/policy"
-	"threepm/procfs"
-	"threepm/units/cgroup"
 )
 
 const (
@@ -44,65 +32,78 @@ const (
 
 type agent struct {
 	home    home.Dir
+	program string // the file that it was started from, which an upgrade replaces
+	lineage string
+	lock    int
+	socket  int
 	log     *slog.Logger
 	keeper  *keep.Keeper
 	kept    *keep.Store
-	lineage string
 
-	apps   *supervisor.Supervisor
-	socket int
-	routes http.Handler
-	server *server.Server
-	killed chan struct{}
+	spawner *spawn.Spawner
+	apps    *supervisor.Supervisor
+	routes  http.Handler
+	server  *server.Server
+
+	stopAsked context.Context
+	killed    chan struct{}
+	succeeded chan struct{} // receives when there are successions
+
+	mu          sync.Mutex
+	successions []succession
+}
+
+// HelperCommand is the argument that makes the agent's program the helper that
+// a spawn goes through when something must happen between fork and exec.
+const HelperCommand = spawn.HelperCommand
+
+// RunHelper is that helper. It returns only if it cannot become the app.
+func RunHelper(argument string) { spawn.RunHelper(argument) }
+
+// An inheritance is what an agent finds as it starts.
+type inheritance struct {
+	occasion supervisor.Occasion
+	kept     keep.Set
+	handoff  *handoff // nil unless this is an update
 }
 
 // Run is the agent. It returns once its apps have been stopped, by SIGTERM,
 // SIGINT or `3pm kill`.
 func Run() error {
-	// Handled, never ignored: apps would inherit an ignored signal.
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGPIPE)
+	a := &agent{killed: make(chan struct{}, 1), succeeded: make(chan struct{}, 1)}
+	var release func()
+	a.stopAsked, release = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer release()
+	// Handled, not ignored: apps would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGPIPE)
+	// Whatever the first caller's shell had, no app makes files that all can write.
+	syscall.Umask(syscall.Umask(0o077) | 0o022)
 
-	a := &agent{killed: make(chan struct{}, 1)}
 	if err := a.start(); err != nil {
 		return err
 	}
 	for {
 		select {
-		case sig := <-signals:
-			if sig == syscall.SIGTERM || sig == syscall.SIGINT {
-				return a.shutdown()
-			}
+		case <-a.stopAsked.Done():
+			return a.shutdown()
 		case <-a.killed:
 			return a.shutdown()
+		case <-a.succeeded:
+			if err := a.giveWay(); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-func (a *agent) start() (err error) {
-	inherited := keep.Inherit()
-	if a.keeper, err = keep.FindKeeper(); err != nil {
-		return err
-	}
-	if a.home, err = home.Find(); err != nil {
-		return err
-	}
-	if err := a.home.Prepare(); err != nil {
-		return err
-	}
-	_, unbroken := inherited[socketName]
-	if err := lock(a.home, unbroken); err != nil {
+func (a *agent) start() error {
+	found, err := a.moveIn()
+	if err != nil {
 		return err
 	}
 	a.log = newLogger(a.home, a.keeper)
-	a.kept = keep.NewStore(a.keeper, inherited, a.log)
-	occasion := supervisor.AtBoot
-	if unbroken {
-		occasion = supervisor.CarryingOn
-	} else if takeDemand(a.home) {
-		occasion = supervisor.OnDemand
-	}
-	if err := a.supervise(occasion); err != nil {
+	a.kept = keep.NewStore(a.keeper, found.kept, a.log)
+	if err := a.supervise(found); err != nil {
 		return err
 	}
 	if err := a.listen(); err != nil {
@@ -116,59 +117,77 @@ func (a *agent) start() (err error) {
 	a.log.Info("the agent is ready", "version", api.Version, "pid", os.Getpid(), "lineage", a.lineage)
 	if _, detached := a.keeper.Link(); detached {
 		leaveCaller(a.home)
+	} else if a.isService() {
+		go a.reportStatus()
 	}
-	return a.keeper.Notify("READY=1")
+	if err := a.keeper.Notify("READY=1"); err != nil {
+		a.log.Warn("cannot report readiness", "error", err)
+	}
+	if found.handoff != nil {
+		a.answerUpdate(found.handoff)
+	}
+	return nil
 }
 
-// supervise builds the supervisor and sets it going on the saved apps.
-func (a *agent) supervise(occasion supervisor.Occasion) error {
-	period, err := samplePeriod()
-	if err != nil {
-		return err
+func (a *agent) isService() bool {
+	_, detached := a.keeper.Link()
+	return a.keeper != nil && !detached
+}
+
+// moveIn makes this the one agent of its home.
+func (a *agent) moveIn() (found inheritance, err error) {
+	found.kept = keep.Inherit()
+	if a.keeper, err = keep.FindKeeper(); err != nil {
+		return found, err
 	}
-	bootID, err := procfs.BootID()
-	if err != nil {
-		return err
+	if a.home, err = home.Find(); err != nil {
+		return found, err
 	}
-	book, past, err := ledger.Open(a.home.Ledger(), bootID)
-	if err != nil {
-		return err
+	if found.handoff, err = takeHandoff(); err != nil {
+		return found, err
+	}
+	if h := found.handoff; h != nil {
+		a.program, a.lineage, a.lock = h.Program, h.Lineage, h.Lock
+		return inheritance{supervisor.CarryingOn, h.Kept, h}, nil
+	}
+	if a.program, err = os.Executable(); err != nil {
+		return found, err
+	}
+	if err := a.home.Prepare(); err != nil {
+		return found, err
 	}
 	a.lineage = drawLineage()
-	if err := book.Begin(bootID, append(past.Lineages, a.lineage)); err != nil {
-		a.log.Error("cannot record the running apps", "error", err)
+	// Only a crash leaves the socket with the keeper.
+	if _, crashed := found.kept[socketName]; crashed {
+		found.occasion = supervisor.CarryingOn
+	} else if a.isService() && !hasDemand(a.home) && served(a.home) {
+		if found.kept, err = a.takeOver(); err != nil {
+			return found, err
+		}
 	}
-	poller, err := poll.New()
-	if err != nil {
-		return err
+	if a.lock, err = lock(a.home, found.unbroken()); err != nil {
+		return found, err
 	}
-	relay, samples := logs.New(a.home.Run(), poller, a.kept, a.log), sampler.New(period)
-	spawner, err := spawn.New(spawn.Config{
-		RunDir: a.home.Run(), Logs: relay, Sampler: samples, Poller: poller, Kept: a.kept, Log: a.log,
-		Unbroken: occasion == supervisor.CarryingOn,
-	})
-	if err != nil {
-		return err
+	if takeDemand(a.home) && !found.unbroken() {
+		found.occasion = supervisor.OnDemand
 	}
-	a.apps = supervisor.New(supervisor.Config{
-		Home: a.home, Lineage: a.lineage, Now: monotonicClock(), SamplePeriod: period,
-		CPUs:       func() int { return cgroup.CPUs(os.DirFS("/"), runtime.NumCPU()) },
-		LeaderOnly: os.Getenv("THREEPM_PROCESS_TREE") == "off",
-		Spawner:    realSpawner{spawner}, Logs: relay, Ledger: book, Log: a.log,
-	})
-	if err := a.apps.Restore(past.Entries, occasion); err != nil {
-		return err
-	}
-	go a.apps.Run(context.Background())
-	go samples.Run(context.Background(), a.apps.Sampled)
-	return nil
+	return found, nil
+}
+
+// unbroken reports whether this agent directly follows another.
+func (i *inheritance) unbroken() bool {
+	_, ok := i.kept[socketName]
+	return ok
 }
 
 // listen binds the API's socket, unless the last agent's was kept.
 func (a *agent) listen() error {
 	var kept bool
 	if a.socket, kept = a.kept.Claim(socketName); kept {
-		return nil
+		if _, err := os.Stat(a.home.Socket()); err == nil {
+			return nil
+		}
+		a.kept.Close(socketName) // the last agent died as it shut down
 	}
 	listener, err := a.home.Listen()
 	if err != nil {
@@ -199,17 +218,14 @@ func (a *agent) serve() error {
 
 // Describe answers a ping.
 func (a *agent) Describe() api.Agent {
-	return api.Agent{PID: os.Getpid(), Version: api.Version, Lineage: a.lineage}
+	return api.Agent{PID: os.Getpid(), Version: api.Version, Lineage: a.lineage, Goroutines: runtime.NumGoroutine()}
 }
 
 // Kill stops every app, then has [Run] return.
 func (a *agent) Kill() (api.Result, error) {
 	result, err := a.apps.Shutdown()
 	os.Remove(a.home.Socket()) // so that the next command starts an agent of its own
-	select {
-	case a.killed <- struct{}{}:
-	default:
-	}
+	nudge(a.killed)
 	return result, err
 }
 
@@ -225,38 +241,11 @@ func (a *agent) shutdown() error {
 	return nil
 }
 
-func samplePeriod() (time.Duration, error) {
-	const variable = "THREEPM_METRICS_INTERVAL_MS"
-	text := os.Getenv(variable)
-	if text == "" {
-		return time.Second, nil
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
 	}
-	ms, err := strconv.ParseUint(text, 10, 31)
-	if err != nil || ms == 0 {
-		return 0, fmt.Errorf("%s must be a number of milliseconds above 0, not %q", variable, text)
-	}
-	return time.Duration(ms) * time.Millisecond, nil
 }
 
-func drawLineage() string {
-	var random [8]byte
-	rand.Read(random[:])
-	return hex.EncodeToString(random[:])
-}
-
-// monotonicClock reads the host's clock through the runtime's, which timers follow.
-func monotonicClock() func() policy.Time {
-	var epoch unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &epoch) // every kernel has it
-	start := time.Now()
-	return func() policy.Time { return policy.Time(epoch.Nano()).Add(time.Since(start)) }
-}
-
-// realSpawner gives a spawner the supervisor's signatures.
-type realSpawner struct{ *spawn.Spawner }
-
-func (s realSpawner) Spawn(plan spawn.Plan) (supervisor.Process, error) { return s.Spawner.Spawn(plan) }
-
-func (s realSpawner) Adopt(plan spawn.Plan, record spawn.Record) supervisor.Process {
-	return s.Spawner.Adopt(plan, record)
-}
+func closeFD(fd int) { _ = syscall.Close(fd) }

@@ -113,6 +113,8 @@ func (p *parent) listen(link *net.UnixConn) (ready bool) {
 		if strings.HasPrefix(state, "READY=1") && !ready {
 			ready, p.served = true, true
 			leaveCaller(p.home)
+		} else if program, ok := strings.CutPrefix(state, programNotice); ok {
+			p.program = program
 		}
 	}
 }

@@ -21,21 +21,21 @@ const lockPatience = 30 * time.Second
 //
 // A child that is forked and has not reached exec holds the lock too. So once
 // this returns, every child of the last agent shows its marker.
-func lock(dir home.Dir, ownSocket bool) error {
+func lock(dir home.Dir, ownSocket bool) (int, error) {
 	fd, err := syscall.Open(dir.Lock(), syscall.O_RDWR|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600)
 	if err != nil {
-		return &os.PathError{Op: "open", Path: dir.Lock(), Err: err}
+		return 0, &os.PathError{Op: "open", Path: dir.Lock(), Err: err}
 	}
 	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(2 * time.Millisecond) {
 		if err = syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB); err != syscall.EWOULDBLOCK {
-			return os.NewSyscallError("flock", err)
+			return fd, os.NewSyscallError("flock", err)
 		}
 		if !ownSocket && served(dir) {
 			break
 		}
 	}
 	syscall.Close(fd)
-	return fmt.Errorf("%w in %s", ErrServed, dir)
+	return 0, fmt.Errorf("%w in %s", ErrServed, dir)
 }
 
 func served(dir home.Dir) bool {

@@ -36,7 +36,7 @@ func scoped[T any](s *spec.Spec, tree, leader T) T {
 
 // guard trips when the figure is strictly above a limit that is set.
 func (t *step) guard(gen uint64, period time.Duration, cause Cause) {
-	if gen != t.Current.Gen || !t.Current.online() || cause.Limit == 0 || cause.Figure <= cause.Limit {
+	if !t.spec.Guarded() || gen != t.Current.Gen || !t.Current.online() || cause.Limit == 0 || cause.Figure <= cause.Limit {
 		return
 	}
 	t.trip(cause, max(guardSettle, guardSettlePeriods*period))

@@ -113,7 +113,10 @@ func (e Exited) apply(t *step) {
 		return
 	}
 	i.Cause = Cause{Reason: ReasonExit, Uptime: i.Uptime(t.now)}
-	if e.OOM {
+	// A member that was killed earlier does not explain any later exit. A shell
+	// passes its child's SIGKILL on as a code.
+	if e.OOM && (e.Exit.Signal == syscall.SIGKILL || e.Exit.Code == 128+int(syscall.SIGKILL) || e.Exit.Unknown) {
+		t.OOMKills++
 		i.Cause.Reason = ReasonOOM
 	}
 	t.judgeExit(i)

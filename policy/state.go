@@ -41,6 +41,8 @@ type State struct {
 	GaveUp bool `json:"gave_up,omitzero"`
 
 	Restarts int `json:"restarts,omitzero"`
+	// OOMKills counts the incarnations that the kernel ended for want of memory.
+	OOMKills int `json:"oom_kills,omitzero"`
 	// Unstable counts the unstable runs in a row: the spent part of the budget.
 	Unstable int `json:"unstable,omitzero"`
 	// Backoff is the next wait of the series.

@@ -13,6 +13,11 @@ const (
 	Errored        Status = "errored"
 )
 
+// Statuses lists every status.
+func Statuses() []Status {
+	return []Status{Online, Launching, Stopping, WaitingRestart, Errored, Stopped}
+}
+
 // Reason says why an incarnation ended.
 type Reason string
 

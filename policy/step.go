@@ -48,7 +48,7 @@ func (Stop) apply(t *step) {
 func (Shutdown) apply(t *step) { t.halt(ReasonShutdown) }
 
 func (Reset) apply(t *step) {
-	t.Restarts = 0
+	t.Restarts, t.OOMKills = 0, 0
 	t.newSeries()
 }
 

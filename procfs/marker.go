@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
+	"time"
 )
 
 const (
@@ -82,11 +83,26 @@ func eachMarked(lineage string, visit func(Marker, Stat)) error {
 	pids, err := PIDs()
 	var r Reader
 	for _, pid := range pids {
-		if marker, err := r.Marker(pid); err == nil && marker != (Marker{}) && marker.Lineage == lineage {
+		if marker, err := r.settledMarker(pid); err == nil && marker != (Marker{}) && marker.Lineage == lineage {
 			if stat, err := r.Stat(pid); err == nil && !stat.Zombie {
 				visit(marker, stat)
 			}
 		}
 	}
 	return err
+}
+
+// settledMarker is [Reader.Marker], but waits for a young leader that may be in
+// the middle of an exec.
+func (r *Reader) settledMarker(pid int) (Marker, error) {
+	const young, patience = uint64(5 * time.Second / Tick), 200 * time.Millisecond
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		marker, err := r.Marker(pid)
+		if !errors.Is(err, ErrNoEnviron) || time.Since(start) > patience {
+			return marker, err
+		}
+		if stat, _ := r.Stat(pid); stat.Zombie || stat.Session != pid || stat.Start+young < Uptime() {
+			return marker, err
+		}
+	}
 }

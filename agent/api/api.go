@@ -27,21 +27,42 @@ const (
 // The routes that act. Each is a POST that answers with a [Result] once the
 // change is saved and has taken effect.
 const (
-	PathStart     = "/v1/start"   // StartRequest
-	PathRestart   = "/v1/restart" // RestartRequest
-	PathStop      = "/v1/stop"    // Selection
-	PathDelete    = "/v1/delete"  // Selection
-	PathReset     = "/v1/reset"   // Selection
-	PathSave      = "/v1/save"
-	PathResurrect = "/v1/resurrect"
-	PathKill      = "/v1/kill"
+	PathStart      = "/v1/start"   // StartRequest
+	PathRestart    = "/v1/restart" // RestartRequest
+	PathStop       = "/v1/stop"    // Selection
+	PathDelete     = "/v1/delete"  // Selection
+	PathReset      = "/v1/reset"   // Selection
+	PathSave       = "/v1/save"
+	PathResurrect  = "/v1/resurrect"
+	PathFlush      = "/v1/flush" // Selection
+	PathReloadLogs = "/v1/reload-logs"
+	PathKill       = "/v1/kill"
 )
+
+// The routes that replace the agent.
+const (
+	// PathUpdate takes an UpdateRequest. The new agent answers, with an Agent.
+	PathUpdate = "/v1/update"
+	// PathYield is how a service's agent takes over from a hand-started one.
+	PathYield = "/v1/yield"
+)
+
+// VersionHeader carries the agent's version in every answer.
+const VersionHeader = "Threepm-Version"
+
+// An UpdateRequest replaces the agent's program in place.
+type UpdateRequest struct {
+	// Program is the new 3pm-agent (default: the path that the agent was started by).
+	Program string `json:"program,omitempty"`
+}
 
 // Agent describes the running agent.
 type Agent struct {
 	PID     int    `json:"pid"`
 	Version string `json:"version"`
 	Lineage string `json:"lineage"`
+	// Goroutines is for spotting leaks.
+	Goroutines int `json:"goroutines"`
 }
 
 // An App is a spec and where it came from.

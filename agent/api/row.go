@@ -32,10 +32,38 @@ type Row struct {
 	LastExit  *Exit     `json:"last_exit"`
 	LastError *string   `json:"last_error"` // why the last spawn failed
 	Cgroup    *string   `json:"cgroup"`     // the leaf's absolute path
-	OutFile   string    `json:"out_file"`
-	ErrorFile string    `json:"error_file"`
-	Spec      spec.View `json:"spec"`
+	Kernel    *Kernel   `json:"kernel"`     // nil without cgroup_enforce
+	GPU       *GPU      `json:"gpu"`        // nil without deny_gpu
+	// LogBytesDropped counts output that could not be written, since this agent started.
+	LogBytesDropped int64     `json:"log_bytes_dropped"`
+	OutFile         string    `json:"out_file"`
+	ErrorFile       string    `json:"error_file"`
+	Spec            spec.View `json:"spec"`
 }
+
+// Kernel says what the kernel has done to enforce a row's limits.
+type Kernel struct {
+	// The throttling of the current incarnation.
+	ThrottledPeriods int64 `json:"throttled_periods"`
+	ThrottledMS      int64 `json:"throttled_ms"`
+	// OOMKills counts the incarnations that ended so, and the current one's members that did.
+	OOMKills int64 `json:"oom_kills"`
+}
+
+// GPU says how far a row is kept from GPUs.
+type GPU struct {
+	State GPUState `json:"state"`
+	Why   string   `json:"why"`
+}
+
+// GPUState is a degree of deny_gpu.
+type GPUState string
+
+// The states.
+const (
+	GPUHidden  GPUState = "hidden"  // by environment variables alone
+	GPUBlocked GPUState = "blocked" // the kernel refuses the devices too
+)
 
 // A Process is a member of a row's tree.
 type Process struct {

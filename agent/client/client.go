@@ -15,17 +15,32 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"syscall"
+	"time"
 
 	"threepm/agent/api"
 	"threepm/agent/home"
 )
 
-// ErrNoAgent means that no agent runs in the home.
-var ErrNoAgent = errors.New("no agent is running")
+var (
+	// ErrNoAgent means that no agent runs in the home.
+	ErrNoAgent = errors.New("no agent is running")
+	// ErrInterrupted means that the agent died before it answered a command.
+	ErrInterrupted = errors.New("the agent went away before it answered; see with 3pm ls whether the command took effect")
+
+	errSilent = errors.New("the agent does not answer; see 3pm doctor")
+)
+
+// lookTimeout outlasts an update that waits for a slow command.
+const lookTimeout = 90 * time.Second
 
 // A Client talks to the agent of one home. It is safe for concurrent use.
 type Client struct {
+	// OnOtherVersion, if set, is called with the version of an agent that answers
+	// and is not of this package's.
+	OnOtherVersion func(version string)
+
 	home      home.Dir
 	transport *http.Transport
 }
@@ -113,6 +128,23 @@ func (c *Client) Resurrect(ctx context.Context) (api.Result, error) {
 	return c.post(ctx, api.PathResurrect, nil)
 }
 
+// Flush empties rows' log files.
+func (c *Client) Flush(ctx context.Context, targets ...string) (api.Result, error) {
+	return c.post(ctx, api.PathFlush, api.Selection{Targets: targets})
+}
+
+// ReloadLogs opens every running row's log files again.
+func (c *Client) ReloadLogs(ctx context.Context) (api.Result, error) {
+	return c.post(ctx, api.PathReloadLogs, nil)
+}
+
+// Update replaces the agent's program in place, and describes the new agent.
+func (c *Client) Update(ctx context.Context, request api.UpdateRequest) (api.Agent, error) {
+	var agent api.Agent
+	err := c.send(ctx, api.PathUpdate, request, &agent)
+	return agent, err
+}
+
 // Kill stops every app and then the agent, and returns when it has gone.
 func (c *Client) Kill(ctx context.Context) (api.Result, error) {
 	result, err := c.post(ctx, api.PathKill, nil)
@@ -126,40 +158,77 @@ func get[T any](ctx context.Context, c *Client, path string, targets []string) (
 	if len(targets) > 0 {
 		path += "?" + url.Values{"target": targets}.Encode()
 	}
-	var answer T
-	err := c.call(ctx, http.MethodGet, path, nil, &answer)
-	return answer, err
+	ctx, cancel := context.WithTimeoutCause(ctx, lookTimeout, errSilent)
+	defer cancel()
+	for {
+		var answer T
+		// Looking changes nothing, so the next agent can simply be asked again.
+		if err := c.call(ctx, http.MethodGet, path, nil, &answer); !errors.Is(err, ErrInterrupted) {
+			return answer, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func (c *Client) post(ctx context.Context, path string, request any) (api.Result, error) {
 	var result api.Result
-	body, err := json.Marshal(request)
-	if err != nil {
-		return result, err
-	}
-	err = c.call(ctx, http.MethodPost, path, bytes.NewReader(body), &result)
+	err := c.send(ctx, path, request, &result)
 	if failure, ok := errors.AsType[*api.Error](err); ok && failure.Result != nil {
 		result = *failure.Result
 	}
 	return result, err
 }
 
-func (c *Client) call(ctx context.Context, method, path string, body io.Reader, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, method, "http://3pm"+path, body)
+func (c *Client) send(ctx context.Context, path string, request, answer any) error {
+	body, err := json.Marshal(request)
 	if err != nil {
 		return err
+	}
+	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), answer)
+}
+
+func (c *Client) call(ctx context.Context, method, path string, body io.Reader, answer any) error {
+	response, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	defer response.Close()
+	return interrupted(json.NewDecoder(response).Decode(answer))
+}
+
+// open returns the body of an answer that is a success.
+func (c *Client) open(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://3pm"+path, body)
+	if err != nil {
+		return nil, err
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		return err
+		return nil, interrupted(err)
+	}
+	if version := response.Header.Get(api.VersionHeader); version != "" && version != api.Version && c.OnOtherVersion != nil {
+		c.OnOtherVersion(version)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusOK {
-		return json.NewDecoder(response.Body).Decode(answer)
-	}
 	var failure api.Error
 	if err := json.NewDecoder(response.Body).Decode(&failure); err != nil {
-		return fmt.Errorf("the agent answered %s: %w", response.Status, err)
+		return nil, fmt.Errorf("the agent answered %s: %w", response.Status, interrupted(err))
 	}
-	return &failure
+	return nil, &failure
+}
+
+// interrupted gives one name to the ways in which a connection breaks.
+func interrupted(err error) error {
+	for _, broken := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE, net.ErrClosed} {
+		if errors.Is(err, broken) {
+			return ErrInterrupted
+		}
+	}
+	if err != nil && strings.HasSuffix(err.Error(), "server closed idle connection") { // net/http does not export it
+		return ErrInterrupted
+	}
+	return err
 }

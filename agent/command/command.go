@@ -26,20 +26,14 @@ var errNoBase = errors.New("must be an absolute path")
 
 // A Command is what to exec.
 type Command struct {
-	Path    string
-	Args    []string // from argv[0]
-	Runtime Runtime
+	Path string
+	Args []string // from argv[0]
+	// Node says that Path is node itself, so that its options can follow Args[0].
+	Node bool
+	// Wrapper says that this is a shell or a package manager, which is likely to
+	// leave the real work to a child.
+	Wrapper bool
 }
-
-// A Runtime is a language runtime that 3pm treats specially.
-type Runtime int
-
-// The runtimes.
-const (
-	Other  Runtime = iota
-	Node           // Path is node itself, so its options can follow Args[0]
-	Python         // its output needs unbuffering
-)
 
 // Resolve finds the command for a completed spec as the file system stands
 // now, searching the PATH of env. The error names what is missing.
@@ -62,7 +56,7 @@ func Resolve(s *spec.Spec, env spec.Env) (Command, error) {
 		return Command{}, err
 	}
 	if len(interpreter) == 0 {
-		return Command{Path: script, Args: slices.Concat([]string{script}, s.Args)}, nil
+		return Command{Path: script, Args: slices.Concat([]string{script}, s.Args), Node: isNode(script), Wrapper: isWrapper(script)}, nil
 	}
 	path, ok := find.program(interpreter[0])
 	if !ok {
@@ -70,7 +64,7 @@ func Resolve(s *spec.Spec, env spec.Env) (Command, error) {
 	}
 	// Runtimes find their own files from argv[0], so it must be the full path.
 	args := slices.Concat([]string{path}, interpreter[1:], s.InterpreterArgs, []string{script}, s.Args)
-	return Command{Path: path, Args: args, Runtime: runtimeOf(path)}, nil
+	return Command{Path: path, Args: args, Node: isNode(path), Wrapper: isWrapper(path) || isWrapper(script)}, nil
 }
 
 // chooseInterpreter returns the interpreter and its own arguments, or nothing
@@ -89,7 +83,7 @@ func chooseInterpreter(s *spec.Spec, script string) ([]string, error) {
 		return nil, fmt.Errorf("script: %w", err)
 	}
 	if line, ok := bytes.CutPrefix(head, []byte("#!")); ok {
-		return shebang(line, isProgram(script)), nil
+		return shebang(line), nil
 	}
 	if bytes.IndexByte(head, 0) >= 0 { // ELF and Mach-O headers have one; text has none
 		return nil, nil
@@ -97,16 +91,18 @@ func chooseInterpreter(s *spec.Spec, script string) ([]string, error) {
 	return []string{"node"}, nil
 }
 
-// shebang reads the rest of a #! line. The kernel can do that for a program,
-// unless 3pm must know the runtime or the line ends in a carriage return.
-func shebang(rest []byte, executable bool) []string {
+// shebang reads the rest of a #! line. Left to the kernel, the script would have
+// to be executable and free of carriage returns, and 3pm would not know node.
+func shebang(rest []byte) []string {
 	line, _, _ := strings.Cut(string(rest), "\n")
 	words := strings.Fields(line)
-	if len(words) > 1 && filepath.Base(words[0]) == "env" && !strings.ContainsAny(words[1], "=") && words[1][0] != '-' {
-		words = words[1:]
-	}
-	if len(words) > 0 && executable && runtimeOf(words[0]) == Other && !strings.HasSuffix(line, "\r") {
-		return nil
+	if len(words) > 1 && filepath.Base(words[0]) == "env" {
+		if words[1] == "-S" { // env splits this itself, quotes and all
+			return []string{words[0], strings.TrimSpace(line[strings.Index(line, "-S"):])}
+		}
+		if !strings.Contains(words[1], "=") && words[1][0] != '-' {
+			return words[1:]
+		}
 	}
 	return words
 }
@@ -129,14 +125,17 @@ func interpreterFor(script string) string {
 	return ""
 }
 
-func runtimeOf(program string) Runtime {
-	switch strings.TrimRight(filepath.Base(program), "0123456789.-") {
-	case "node", "nodejs":
-		return Node
-	case "python", "pypy":
-		return Python
+func isNode(program string) bool {
+	name := strings.TrimRight(filepath.Base(program), "0123456789.-")
+	return name == "node" || name == "nodejs"
+}
+
+func isWrapper(program string) bool {
+	switch stem(program) {
+	case "sh", "bash", "dash", "zsh", "env", "npm", "npx", "npm-cli", "yarn", "pnpm", "corepack", "uv", "poetry", "pipenv":
+		return true
 	}
-	return Other
+	return false
 }
 
 func readHead(path string) ([]byte, error) {
@@ -186,6 +185,11 @@ func (f finder) program(name string) (string, bool) {
 // shell runs a command line. bash, unlike dash, replaces itself with a simple
 // command, which then is the leader and gets its own exit status.
 func (f finder) shell(s *spec.Spec) (Command, error) {
+	if first, plain := plainProgram(s.Script); plain {
+		if _, found := f.program(first); !found {
+			return Command{}, fmt.Errorf("script not found: %s is no file, and %s no program; check the path and cwd", s.Script, first)
+		}
+	}
 	path, ok := f.program("bash")
 	if !ok {
 		path = "/bin/sh"
@@ -194,11 +198,14 @@ func (f finder) shell(s *spec.Spec) (Command, error) {
 	if len(s.Args) > 0 {
 		line += " " + shellquote.Join(s.Args...)
 	}
-	command := Command{Path: path, Args: []string{path, "-c", line}}
-	if slices.ContainsFunc(strings.Fields(s.Script), func(word string) bool { return runtimeOf(word) == Python }) {
-		command.Runtime = Python
-	}
-	return command, nil
+	return Command{Path: path, Args: []string{path, "-c", line}, Wrapper: true}, nil
+}
+
+// plainProgram returns the program of a command line that is nothing but words.
+func plainProgram(line string) (string, bool) {
+	first := strings.Fields(line)[0]
+	builtins := []string{".", ":", "!", "builtin", "cd", "command", "eval", "exec", "exit", "kill", "read", "source", "time", "wait"}
+	return first, !strings.ContainsAny(line, ";&|<>()$`=*?[{\"'~\\#\n") && !slices.Contains(builtins, first)
 }
 
 func isProgram(path string) bool {

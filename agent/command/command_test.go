@@ -53,32 +53,32 @@ func complete(t *testing.T, dir string, patch spec.Patch) api.App {
 func TestResolve(t *testing.T) {
 	dir := project(t)
 	for _, tt := range []struct {
-		patch   spec.Patch
-		want    string // the arguments, joined by |, without the folder
-		runtime Runtime
+		patch         spec.Patch
+		want          string // the arguments, joined by |, without the folder
+		node, wrapper bool
 	}{
-		{spec.Patch{"script": "app.js", "interpreter_args": "--inspect", "args": "a 'b c'"}, "bin/node|--inspect|app.js|a|b c", Node},
-		{spec.Patch{"script": "app.mjs"}, "bin/node|app.mjs", Node},
-		{spec.Patch{"script": "my app.js"}, "bin/node|my app.js", Node},
-		{spec.Patch{"script": "www"}, "bin/node|www", Node},
-		{spec.Patch{"script": "npm", "args": "start"}, "bin/node|bin/npm|start", Node},
-		{spec.Patch{"script": "app.py"}, "bin/python3|app.py", Python},
-		{spec.Patch{"script": "app.js", "interpreter": "./bin/python3.12"}, "bin/python3.12|app.js", Python},
-		{spec.Patch{"script": "manage"}, "bin/python3|-O|manage", Python},
-		{spec.Patch{"script": "app.sh"}, "bin/bash|app.sh", Other},
-		{spec.Patch{"script": "app.sh", "interpreter": "none"}, "app.sh", Other},
-		{spec.Patch{"script": "server", "args": "-v"}, "server|-v", Other},
-		{spec.Patch{"script": "tool"}, "tool", Other},
-		{spec.Patch{"script": "plain"}, "bin/sh|plain", Other},
-		{spec.Patch{"script": "windows"}, "bin/sh|windows", Other},
-		{spec.Patch{"script": "echo $A", "args": []any{"$B; c"}}, "bin/bash|-c|echo $A '$B; c'", Other},
-		{spec.Patch{"script": "python3 app.py"}, "bin/bash|-c|python3 app.py", Python},
+		{spec.Patch{"script": "app.js", "interpreter_args": "--inspect", "args": "a 'b c'"}, "bin/node|--inspect|app.js|a|b c", true, false},
+		{spec.Patch{"script": "app.mjs"}, "bin/node|app.mjs", true, false},
+		{spec.Patch{"script": "my app.js"}, "bin/node|my app.js", true, false},
+		{spec.Patch{"script": "www"}, "bin/node|www", true, false},
+		{spec.Patch{"script": "npm", "args": "start"}, "bin/node|bin/npm|start", true, true},
+		{spec.Patch{"script": "app.py"}, "bin/python3|app.py", false, false},
+		{spec.Patch{"script": "app.js", "interpreter": "./bin/python3.12"}, "bin/python3.12|app.js", false, false},
+		{spec.Patch{"script": "manage"}, "bin/python3|-O|manage", false, false},
+		{spec.Patch{"script": "app.sh"}, "bin/bash|app.sh", false, true},
+		{spec.Patch{"script": "app.sh", "interpreter": "none"}, "app.sh", false, false},
+		{spec.Patch{"script": "server", "args": "-v"}, "server|-v", false, false},
+		{spec.Patch{"script": "tool"}, "/bin/sh|tool", false, true},
+		{spec.Patch{"script": "plain"}, "bin/sh|plain", false, true},
+		{spec.Patch{"script": "windows"}, "bin/sh|windows", false, true},
+		{spec.Patch{"script": "echo $A", "args": []any{"$B; c"}}, "bin/bash|-c|echo $A '$B; c'", false, true},
+		{spec.Patch{"script": "python3 app.py"}, "bin/bash|-c|python3 app.py", false, true},
 	} {
 		s := complete(t, dir, tt.patch).Spec
 		command, err := Resolve(&s, spec.Env{"PATH": dir + "/bin"})
 		got := strings.ReplaceAll(strings.Join(command.Args, "|"), dir+"/", "")
-		if err != nil || got != tt.want || command.Runtime != tt.runtime || command.Path != command.Args[0] {
-			t.Errorf("%v: got %+v, %v; want %s under runtime %d", tt.patch, command, err, tt.want, tt.runtime)
+		if err != nil || got != tt.want || command.Node != tt.node || command.Wrapper != tt.wrapper || command.Path != command.Args[0] {
+			t.Errorf("%v: got %+v, %v; want %s, node %t, wrapper %t", tt.patch, command, err, tt.want, tt.node, tt.wrapper)
 		}
 	}
 }
@@ -89,6 +89,8 @@ func TestResolveNamesWhatIsMissing(t *testing.T) {
 		"script not found: " + dir + "/gone.js": {"script": "gone.js"},
 		dir + "/sub is not a file":              {"script": "sub"},
 		"folder not found: " + dir + "/gone":    {"script": "app.js", "cwd": "gone"},
+		"no dir/app.js is no file":              {"script": "no dir/app.js"},
+		"nosuchprog no program":                 {"script": "nosuchprog --x"},
 		"interpreter not found: ruby":           {"script": "app.rb"},
 		"interpreter not found: bun":            {"script": "app.js", "interpreter": "bun"},
 	} {

@@ -24,7 +24,9 @@ func Complete(app api.App, shell spec.Env) (api.App, error) {
 	userHome := shell["HOME"]
 	s.Cwd = absolute(s.Cwd, base, userHome)
 	for _, path := range s.Files() {
-		if *path != "" {
+		if *path == "NULL" { // pm2's word for no file
+			*path = os.DevNull
+		} else if *path != "" {
 			*path = absolute(*path, base, userHome)
 		}
 	}
@@ -98,5 +100,5 @@ func hasSpace(script string) bool { return strings.ContainsFunc(script, unicode.
 
 // isCommandLine judges a completed script, which is absolute if it is a file.
 func isCommandLine(script string) bool {
-	return hasSpace(script) && (!filepath.IsAbs(script) || !isFile(script))
+	return hasSpace(strings.TrimSpace(script)) && (!filepath.IsAbs(script) || !isFile(script))
 }

@@ -53,6 +53,8 @@ func TestEnvFile(t *testing.T) {
 		"export and spaces": {"export A=1\n  B = two words \n", spec.Env{"A": "1", "B": "two words"}},
 		"quotes":            {`A="it's"` + "\n" + `B='say "hi"'` + "\n" + `C="a\nb"`, spec.Env{"A": "it's", "B": `say "hi"`, "C": "a\nb"}},
 		"escaped quotes":    {`A="say \"hi\""`, spec.Env{"A": `say "hi"`}},
+		"backslashes":       {`A="ends\\"` + "\n" + `B="C:\table"` + "\n" + `C='a\nb'`, spec.Env{"A": `ends\`, "B": `C:\table`, "C": `a\nb`}},
+		"CR":                {"# note\rA=1\rB=2\r", spec.Env{"A": "1", "B": "2"}},
 		"dollars":           {"A=pa$SWORD\nB=\"${A}$$\"\nC='$A'\n", spec.Env{"A": "pa$SWORD", "B": "${A}$$", "C": "$A"}},
 		"equals signs":      {"URL=db://h/x?a=1&b=2==\n", spec.Env{"URL": "db://h/x?a=1&b=2=="}},
 		"several lines":     {"KEY=\"one\r\ntwo\"\r\nB=2\r\n", spec.Env{"KEY": "one\ntwo", "B": "2"}},
@@ -76,4 +78,19 @@ func TestEnvFileErrorsGiveTheLineAndNoValue(t *testing.T) {
 			t.Errorf("%.40q: got %v, want %q and no value", text, err, want)
 		}
 	}
+}
+
+func FuzzParseEnv(f *testing.F) {
+	f.Add("export A=\"one\\n\\\"two\" # note\nB='3'\r\nC= 4 #\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		env, line := parseEnv(text)
+		if (env == nil) != (line > 0) {
+			t.Fatalf("got %v and line %d", env, line)
+		}
+		for name, value := range env {
+			if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+				t.Fatalf("%q=%q cannot be in an environment", name, value)
+			}
+		}
+	})
 }

@@ -20,11 +20,21 @@ apps. Any 3pm command that needs an agent starts one by itself.
 
 func main() {
 	var err error
-	switch strings.Join(os.Args[1:], " ") {
+	verb, argument, _ := strings.Cut(strings.Join(os.Args[1:], " "), " ")
+	switch verb {
 	case "":
+		agent.LowerFileLimit()
 		err = agent.Run()
+	case agent.HelperCommand:
+		agent.RunHelper(argument)
+		os.Exit(127)
 	case "launch":
 		err = agent.Launch()
+	case agent.CheckCommand:
+		var verdict string
+		if verdict, err = agent.Check(argument); err == nil {
+			fmt.Println(verdict)
+		}
 	case "--version":
 		fmt.Println(api.Version)
 	case "--help", "-h":

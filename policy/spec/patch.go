@@ -105,6 +105,9 @@ func (s Spec) View() View {
 	names := s.Env.Names()
 	s.Env = nil
 	s.Instances = s.Instances.orOne()
+	if s.LogMaxSize == 0 && (s.OutFile == "" || s.ErrorFile == "") {
+		s.LogMaxSize = HomeLogMaxSize
+	}
 	for _, setting := range settings() {
 		// Scripts iterate over lists, which null would break.
 		if value := setting.in(&s); value.Kind() == reflect.Slice && value.IsNil() {

@@ -11,6 +11,8 @@ import (
 type Size int64
 
 const (
+	// none lifts a limit.
+	none      = "none"
 	sizeUnits = "BKMGT"
 	// JSON readers hold whole numbers exactly only up to here.
 	maxSize = 1 << 53
@@ -26,6 +28,10 @@ func ParseSize(text string) (Size, error) {
 
 func (s *Size) decode(value any) error {
 	text, _ := asScalar(value)
+	if text == none {
+		*s = 0
+		return nil
+	}
 	text = strings.ToUpper(strings.TrimSpace(text))
 	digits := strings.TrimRight(text, sizeUnits+"I")
 	n, ok := asNumber(digits)
@@ -79,7 +85,7 @@ type Percent float64
 func (p *Percent) decode(value any) error {
 	text, _ := asScalar(value)
 	n, ok := asNumber(strings.TrimSuffix(text, "%"))
-	if !ok || n <= 0 {
+	if text != none && (!ok || n <= 0) {
 		return wrong(value, "a finite number > 0")
 	}
 	*p = Percent(n)

@@ -26,13 +26,17 @@ type Spec struct {
 	InterpreterArgs Words     `json:"interpreter_args" help:"arguments for the interpreter"`
 	Instances       Instances `json:"instances" short:"i" help:"how many copies to run: a number, max for one per CPU, or -N for N fewer"`
 
+	User  Principal `json:"user" flag:"uid" help:"the user to run as, by name or number; needs a root agent"`
+	Group Principal `json:"group" flag:"gid" help:"the group to run as (default: the user's)"`
+
 	Env     Env    `json:"env" flag:"-" help:"environment variables"`
 	EnvFile string `json:"env_file" help:"a file of NAME=value lines, read at each spawn and never stored"`
 
-	MaxMemoryRestart Size       `json:"max_memory_restart" help:"restart when the tree's memory is above this size, such as 300M"`
-	MaxCPUPercent    Percent    `json:"max_cpu_percent" help:"restart when the tree's CPU is above this percentage of one core"`
+	MaxMemoryRestart Size       `json:"max_memory_restart" help:"restart when the tree's memory is above this size, such as 300M; none lifts it"`
+	MaxCPUPercent    Percent    `json:"max_cpu_percent" help:"restart when the tree's CPU is above this percentage of one core; none lifts it"`
 	LimitScope       LimitScope `json:"limit_scope" flag:"-" help:"what the guards judge: tree, or leader for the spawned pid alone"`
 	CgroupEnforce    bool       `json:"cgroup_enforce" help:"have the kernel enforce the two limits in a cgroup of the app's own"`
+	SoftGuards       bool       `json:"soft_guards" help:"restart past the limits; false, with cgroup_enforce, leaves them to the kernel"`
 	DenyGPU          bool       `json:"deny_gpu" help:"hide GPUs from the app"`
 
 	RestartPolicy          RestartPolicy `json:"restart_policy" help:"which of its own exits restart the app: always, on-failure or never"`
@@ -49,8 +53,18 @@ type Spec struct {
 	WaitReady     bool     `json:"wait_ready" help:"stay launching until the app says that it is ready"`
 	ListenTimeout Duration `json:"listen_timeout" help:"how long to wait for readiness before going online anyway"`
 
-	OutFile   string `json:"out_file" flag:"output" short:"o" help:"the file for standard output (default: in the home's logs folder)"`
-	ErrorFile string `json:"error_file" flag:"error" short:"e" help:"the file for standard error (default: in the home's logs folder)"`
+	OutFile       string    `json:"out_file" flag:"output" short:"o" help:"the file for standard output (default: in the home's logs folder)"`
+	ErrorFile     string    `json:"error_file" flag:"error" short:"e" help:"the file for standard error (default: in the home's logs folder)"`
+	LogFile       LogFile   `json:"log_file" flag:"log" short:"l" help:"a further file that gets both streams; true puts it in the home's logs folder"`
+	MergeLogs     bool      `json:"merge_logs" help:"have the app's instances share one pair of files"`
+	DisableLogs   bool      `json:"disable_logs" help:"discard the app's output"`
+	Time          bool      `json:"time" help:"put the time before each line"`
+	LogDateFormat string    `json:"log_date_format" help:"put the time before each line in this format, such as YYYY-MM-DD HH:mm:ss"`
+	LogType       LogType   `json:"log_type" help:"the form of the lines: text, or json for one object a line"`
+	LogTarget     LogTarget `json:"log_target" help:"where output goes: file, or journal for the journal as well"`
+	LogMaxSize    Size      `json:"log_max_size" help:"rotate a log at this size (default: 100M in the home, else never)"`
+	LogKeep       int       `json:"log_keep" help:"how many rotated files to keep"`
+	LogCompress   bool      `json:"log_compress" help:"gzip rotated files"`
 }
 
 // Default returns the settings of an app that sets nothing.
@@ -58,6 +72,10 @@ func Default() Spec {
 	return Spec{
 		Namespace:     "default",
 		LimitScope:    ScopeTree,
+		SoftGuards:    true,
+		LogTarget:     LogToFile,
+		LogType:       LogText,
+		LogKeep:       5,
 		RestartPolicy: RestartAlways,
 		Autorestart:   true,
 		MinUptime:     Duration(time.Second),
@@ -91,7 +109,58 @@ const (
 
 func (RestartPolicy) choices() []string { return []string{"always", "on-failure", "never"} }
 
+// LogTarget says where an app's output goes.
+type LogTarget string
+
+// The targets.
+const (
+	LogToFile    LogTarget = "file"
+	LogToJournal LogTarget = "journal"
+)
+
+func (LogTarget) choices() []string { return []string{"file", "journal"} }
+
+// LogType is the form of a log's lines.
+type LogType string
+
+// The forms.
+const (
+	LogText LogType = "text"
+	LogJSON LogType = "json"
+)
+
+func (LogType) choices() []string { return []string{"text", "json"} }
+
+// A LogFile is a path, [LogInHome], or empty for none.
+type LogFile string
+
+// LogInHome is the log file that is named after the app.
+const LogInHome LogFile = "true"
+
+func (f *LogFile) decode(value any) error {
+	if on, err := asBool(value); err == nil {
+		if *f = ""; on {
+			*f = LogInHome
+		}
+		return nil
+	}
+	path, err := asText(value)
+	*f = LogFile(path)
+	return err
+}
+
+// HomeLogMaxSize is the log_max_size of logs in the home, unless one is given.
+const HomeLogMaxSize Size = 100 << 20
+
+// Guarded reports whether the soft guards judge the app. They rest only where
+// the kernel takes their place.
+func (s *Spec) Guarded() bool { return s.SoftGuards || !s.CgroupEnforce }
+
 // Files returns the settings that name a file, for making them absolute.
 func (s *Spec) Files() []*string {
-	return []*string{&s.EnvFile, &s.OutFile, &s.ErrorFile}
+	files := []*string{&s.EnvFile, &s.OutFile, &s.ErrorFile}
+	if s.LogFile != LogInHome {
+		files = append(files, (*string)(&s.LogFile))
+	}
+	return files
 }

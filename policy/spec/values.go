@@ -31,6 +31,18 @@ func (w *Words) decode(value any) (err error) {
 
 func (w Words) String() string { return shellquote.Join(w...) }
 
+// A Principal is a user or a group, by name or number.
+type Principal string
+
+func (p *Principal) decode(value any) error {
+	if _, isBool := value.(bool); isBool {
+		return wrong(value, "a name or a number")
+	}
+	text, err := asScalar(value)
+	*p = Principal(text)
+	return err
+}
+
 // ExitCodes is a set of exit codes.
 type ExitCodes []int
 

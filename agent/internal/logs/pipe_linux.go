@@ -43,7 +43,7 @@ func peek(pipe, n int, look func([]byte)) error {
 // transfer moves up to n waiting bytes to out, in one step that no kill can split.
 func transfer(pipe int, out *os.File, n int) (int, error) {
 	moved, err := unix.Splice(pipe, nil, int(out.Fd()), nil, n, unix.SPLICE_F_NONBLOCK)
-	if err == unix.EINVAL { // a device, or a file that can only be appended to
+	if err == unix.EINVAL { // a device, or a file that is open to append
 		var written int
 		if peekErr := peek(pipe, n, func(batch []byte) { written, err = unix.Write(int(out.Fd()), batch) }); peekErr != nil {
 			return 0, peekErr

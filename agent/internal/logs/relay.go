@@ -6,22 +6,26 @@
 package logs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
 
+	"threepm/agent/internal/account"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/poll"
 )
 
 // A Relay carries the output of every row. It is safe for concurrent use.
 type Relay struct {
-	dir    string // of the FIFOs
-	poller *poll.Poller
-	kept   *keep.Store
-	log    *slog.Logger
+	dir     string // of the FIFOs
+	poller  *poll.Poller
+	kept    *keep.Store
+	log     *slog.Logger
+	journal journalQueue
+	moving  sync.RWMutex // shared by the batches on their way
 
 	mu    sync.Mutex
 	rows  map[int]*pair
@@ -36,17 +40,32 @@ func New(dir string, poller *poll.Poller, kept *keep.Store, log *slog.Logger) *R
 	return &Relay{dir: dir, poller: poller, kept: kept, log: log, rows: map[int]*pair{}, files: map[string]*file{}}
 }
 
-// Direct sends a row's output, from now on, where route says. It fails if a
-// file cannot be opened; output is then dropped and counted until it can.
-func (r *Relay) Direct(id int, route Route) error {
+// Direct sends a row's output, from now on, where route says. owner is the
+// app's user. It fails if a file cannot be opened; output is then dropped and
+// counted until it can.
+func (r *Relay) Direct(route Route, owner *account.Account) error {
+	route.Out.owner, route.Error.owner = owner, owner
+	streams := r.pair(route.ID)
+	return cmp.Or(streams[0].direct(route), streams[1].direct(route))
+}
+
+// Empty truncates the files of a route.
+func (r *Relay) Empty(route Route, owner *account.Account) error {
+	r.Settle(route.ID)
 	var errs []error
-	for i, s := range r.pair(id) {
-		errs = append(errs, s.direct(route.Paths[i], route))
+	for _, d := range []Destination{route.Out, route.Error} {
+		d.owner = owner
+		f := r.acquire(d.Path)
+		errs = append(errs, f.empty(&d))
+		r.release(f)
 	}
-	if errs[0] != nil {
-		return errs[0]
-	}
-	return errs[1]
+	return cmp.Or(errs...)
+}
+
+// Pause returns once no batch is half written. None starts until resume.
+func (r *Relay) Pause() (resume func()) {
+	r.moving.Lock()
+	return r.moving.Unlock
 }
 
 // Ends opens the app's ends of a row's FIFOs, after [Relay.Direct]. The caller
@@ -109,7 +128,7 @@ func (r *Relay) pair(id int) *pair {
 	if r.rows[id] == nil {
 		r.rows[id] = &pair{
 			{relay: r, name: fmt.Sprint("o", id), fd: -1},
-			{relay: r, name: fmt.Sprint("e", id), fd: -1},
+			{relay: r, name: fmt.Sprint("e", id), stderr: true, fd: -1},
 		}
 	}
 	return r.rows[id]

@@ -27,37 +27,45 @@ const (
 type stream struct {
 	relay   *Relay
 	name    string
+	stderr  bool
 	dropped atomic.Int64
 
 	mu      sync.Mutex
 	fd      int // the agent's end; -1 before the first route and after close
 	file    *file
 	route   Route
+	voice   *voice
 	mark    int64 // the file's size when it was last directed here
 	grown   bool
 	failing bool // the last write failed, and that was logged
 }
 
-func (s *stream) direct(path string, route Route) error {
+func (s *stream) destination() *Destination { return s.route.destination(s.stderr) }
+
+func (s *stream) direct(route Route) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil || s.file.path != path {
+	d := route.destination(s.stderr)
+	if s.file == nil || s.file.path != d.Path {
 		s.drain()
 		s.relay.release(s.file)
-		s.file = s.relay.acquire(path)
+		s.file = s.relay.acquire(d.Path)
 	}
-	s.route = route
 	if s.fd < 0 {
 		if err := s.open(); err != nil {
 			return fmt.Errorf("cannot make the log pipe: %w", err)
 		}
 	}
-	var err error
-	s.mark, err = s.file.probe()
-	if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) { // a full disk must not stop a respawn
-		return fmt.Errorf("cannot open the log file: %w", err)
+	if d.owner != nil || s.destination().owner != nil {
+		// An app that writes to /dev/stdout opens the FIFO again.
+		if err := syscall.Fchown(s.fd, d.owner.UID(), -1); err != nil {
+			return fmt.Errorf("cannot give the log pipe to the app's user: %w", err)
+		}
 	}
-	return nil
+	s.route, s.voice = route, &voice{}
+	var err error
+	s.mark, err = s.file.probe(d)
+	return err
 }
 
 func (s *stream) open() error {
@@ -127,7 +135,9 @@ func (s *stream) turn(partial bool) (moved int, more bool) {
 // move carries up to n waiting bytes to the file, and drops them if it cannot:
 // the app must never wait for a full disk.
 func (s *stream) move(n int, partial bool) int {
-	moved, err := s.file.receive(s, n, partial)
+	s.relay.moving.RLock()
+	defer s.relay.moving.RUnlock()
+	moved, err := s.carry(n, partial)
 	if err != nil {
 		lost := discard(s.fd, n-moved)
 		s.dropped.Add(int64(lost))
@@ -166,7 +176,7 @@ func (s *stream) tail() []string {
 	if s.file == nil {
 		return nil
 	}
-	return s.file.tail(s.mark)
+	return s.file.tail(s.destination(), s.mark)
 }
 
 func (s *stream) close() error {

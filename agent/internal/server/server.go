@@ -5,28 +5,26 @@ package server
 import (
 	"encoding/json"
 	"errors"
-	"log/slog"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
-	"os"
-	"sync"
-	"time"
 
 	"threepm/agent/api"
 	"threepm/agent/internal/supervisor"
 )
 
-const (
-	maxRequestBytes = 16 << 20
-	// readTimeout keeps a silent caller from holding up an update or a shutdown.
-	readTimeout = 5 * time.Second
-)
+const maxRequestBytes = 16 << 20
 
 // An Agent is the part of the API that is about the agent itself.
 type Agent interface {
 	Describe() api.Agent
 	// Kill stops every app, and has the agent exit once it has answered.
 	Kill() (api.Result, error)
+	// Vet returns the program that an update asks for, if that can take over.
+	Vet(api.UpdateRequest) (program string, err error)
+	// Succeed has the agent give way to the program or, with none, to the caller.
+	Succeed(program string, caller *net.UnixConn)
 }
 
 // Routes returns the API's handler.
@@ -42,13 +40,47 @@ func Routes(agent Agent, apps *supervisor.Supervisor) http.Handler {
 	act(mux, api.PathStop, apps.Stop)
 	act(mux, api.PathDelete, apps.Delete)
 	act(mux, api.PathReset, apps.Reset)
+	act(mux, api.PathFlush, apps.Flush)
+	trigger(mux, api.PathReloadLogs, apps.ReloadLogs)
 	trigger(mux, api.PathSave, apps.Save)
 	trigger(mux, api.PathResurrect, apps.Resurrect)
 	trigger(mux, api.PathKill, agent.Kill)
+	mux.HandleFunc("POST "+api.PathUpdate, func(w http.ResponseWriter, r *http.Request) {
+		var request api.UpdateRequest
+		if err := decode(w, r, &request); err != nil {
+			refuse(w, err)
+		} else if program, err := agent.Vet(request); err != nil {
+			refuse(w, err)
+		} else {
+			succeed(w, agent, program)
+		}
+	})
+	mux.HandleFunc("POST "+api.PathYield, func(w http.ResponseWriter, _ *http.Request) { succeed(w, agent, "") })
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, api.Errorf(api.KindNotFound, "agent %s has no route %s %s; if 3pm was upgraded, run: 3pm update", api.Version, r.Method, r.URL.Path))
 	})
 	return mux
+}
+
+// succeed leaves the answer to whichever agent there is afterwards.
+func succeed(w http.ResponseWriter, agent Agent, program string) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	agent.Succeed(program, conn.(*net.UnixConn))
+}
+
+// Reply answers a caller that was given to [Agent.Succeed], and hangs up.
+func Reply(caller io.WriteCloser, agent api.Agent, err error) {
+	defer caller.Close()
+	status, body := http.StatusOK, any(agent)
+	if err != nil {
+		status, body = explain(err)
+	}
+	text, _ := json.Marshal(body) // both types are plain data
+	fmt.Fprintf(caller, "HTTP/1.0 %d %s\r\nContent-Type: application/json\r\n\r\n%s\n", status, http.StatusText(status), text)
 }
 
 func look[T any](mux *http.ServeMux, path string, view func(targets []string) (T, error)) {
@@ -78,7 +110,7 @@ func decode(w http.ResponseWriter, r *http.Request, request any) error {
 	err := decoder.Decode(request)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return api.Errorf(api.KindTooLarge, "the request is larger than %d MiB; send fewer apps at a time", maxRequestBytes>>20)
-	} else if err != nil {
+	} else if err != nil && err != io.EOF {
 		return api.Errorf(api.KindInvalid, "cannot read the request: %v", err)
 	}
 	return nil
@@ -93,11 +125,16 @@ func answer[T any](w http.ResponseWriter, produce func() (T, error)) {
 }
 
 func refuse(w http.ResponseWriter, err error) {
+	status, failure := explain(err)
+	send(w, status, failure)
+}
+
+func explain(err error) (int, *api.Error) {
 	failure, ok := errors.AsType[*api.Error](err)
 	if !ok {
 		failure = &api.Error{Kind: api.KindInternal, Message: err.Error()}
 	}
-	send(w, statusOf(failure.Kind), failure)
+	return statusOf(failure.Kind), failure
 }
 
 func statusOf(kind api.ErrorKind) int {
@@ -121,78 +158,7 @@ func statusOf(kind api.ErrorKind) int {
 
 func send(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set(api.VersionHeader, api.Version)
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // the caller may have left
-}
-
-// A Server answers on one listener, one request to a connection.
-type Server struct {
-	listener *net.UnixListener
-	stopped  chan struct{}
-	open     sync.WaitGroup // connections
-	log      *slog.Logger
-}
-
-// Serve starts answering on the listener, which it takes over.
-func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *Server {
-	s := &Server{listener: listener, stopped: make(chan struct{}), log: log}
-	server := &http.Server{
-		Handler:     handler,
-		ReadTimeout: readTimeout,
-		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelError),
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				s.open.Add(1)
-			case http.StateClosed, http.StateHijacked:
-				s.open.Done()
-			default:
-			}
-		},
-	}
-	server.SetKeepAlivesEnabled(false)
-	go func() {
-		defer close(s.stopped)
-		_ = server.Serve(doorkeeper{listener, log}) // it ends at Drain
-	}()
-	return s
-}
-
-// Drain stops accepting, and waits at most patience for the requests that were
-// accepted. Unlike [http.Server.Shutdown], it answers those not yet read.
-func (s *Server) Drain(patience time.Duration) (done bool) {
-	s.listener.Close()
-	<-s.stopped
-	idle := make(chan struct{})
-	go func() {
-		s.open.Wait()
-		close(idle)
-	}()
-	select {
-	case <-idle:
-		return true
-	case <-time.After(patience):
-		return false
-	}
-}
-
-// A doorkeeper admits the agent's own user and root, whatever the socket's mode.
-type doorkeeper struct {
-	*net.UnixListener
-	log *slog.Logger
-}
-
-func (d doorkeeper) Accept() (net.Conn, error) {
-	for {
-		conn, err := d.AcceptUnix()
-		if err != nil {
-			return nil, err
-		}
-		uid, err := peerUID(conn)
-		if err == nil && (uid == 0 || uid == os.Geteuid()) {
-			return conn, nil
-		}
-		d.log.Warn("refused a connection from another user", "uid", uid)
-		conn.Close()
-	}
 }

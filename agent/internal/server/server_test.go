@@ -20,7 +20,10 @@ import (
 )
 
 // A fakeAgent answers a kill with its error.
-type fakeAgent struct{ err error }
+type fakeAgent struct {
+	Agent
+	err error
+}
 
 func (fakeAgent) Describe() api.Agent         { return api.Agent{PID: 42} }
 func (a fakeAgent) Kill() (api.Result, error) { return api.Result{}, a.err }
@@ -47,12 +50,12 @@ func TestEachKindOfErrorHasItsStatus(t *testing.T) {
 		api.KindInternal: 500, api.KindUnavailable: 503, api.KindUnsaved: 507,
 	} {
 		sent := &api.Error{Kind: kind, Message: "why", Result: &api.Result{Notices: []string{"done anyway"}}}
-		status, got := ask(t, fakeAgent{fmt.Errorf("wrapped: %w", sent)}, http.MethodPost, api.PathKill, "")
+		status, got := ask(t, fakeAgent{err: fmt.Errorf("wrapped: %w", sent)}, http.MethodPost, api.PathKill, "")
 		if status != want || got.Kind != kind || got.Message != "why" || got.Result == nil {
 			t.Errorf("%s: got %d and %+v, want %d and the error as it was", kind, status, got, want)
 		}
 	}
-	if status, got := ask(t, fakeAgent{errors.New("odd")}, http.MethodPost, api.PathKill, ""); status != 500 || got.Kind != api.KindInternal {
+	if status, got := ask(t, fakeAgent{err: errors.New("odd")}, http.MethodPost, api.PathKill, ""); status != 500 || got.Kind != api.KindInternal {
 		t.Errorf("an error of no kind: got %d and %+v", status, got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"time"
 
+	"threepm/agent/internal/account"
 	"threepm/policy"
 	"threepm/procfs"
 )
@@ -12,8 +13,11 @@ import (
 // boot. If its leader has gone, Watch reports so at once. The spawner must be
 // paused.
 func (s *Spawner) Adopt(plan Plan, record Record) *Process {
-	p := s.newProcess(plan)
-	p.leader = record.Leader
+	who, _ := account.For(plan.Spec) // a user that has gone fails the next spawn
+	p := &Process{spawner: s, plan: plan, leader: record.Leader, uid: who.UID(), adopted: true}
+	if record.Leaf != "" || record.Unrecorded && plan.Spec.CgroupEnforce {
+		p.enclosure = s.Site.Adopt(plan.request(), record.Leaf)
+	}
 	if fd, ok := s.Kept.Claim(p.keptName('c')); ok {
 		p.channel = &channel{fd}
 	}
@@ -60,6 +64,17 @@ func (p *Process) Exit() (exit policy.Exit, gone bool) {
 		return exit, false
 	}
 	return *p.exit, true
+}
+
+// gather passes the members on, twice, as they may fork meanwhile.
+func (p *Process) gather() {
+	for range 2 {
+		var pids []int
+		for _, member := range p.spawner.Sampler.Members(p.plan.Marker) {
+			pids = append(pids, member.PID)
+		}
+		p.spawner.Gather(pids)
+	}
 }
 
 // await reports the exit of a leader that is somebody else's child.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"syscall"
 
-	"threepm/agent/command"
 	"threepm/policy/spec"
 )
 
@@ -18,7 +17,7 @@ const maxMessage = 1024
 // socket. An app in any language can write "ready" to it.
 type channel struct{ fd int }
 
-func (l *launch) wantsChannel(s *spec.Spec) bool { return l.Runtime == command.Node || s.WaitReady }
+func (l *launch) wantsChannel(s *spec.Spec) bool { return l.Node || s.WaitReady }
 
 func (l *launch) addChannel() (*channel, error) {
 	ends, err := Socketpair(syscall.SOCK_STREAM)

@@ -5,23 +5,50 @@ import (
 	"strconv"
 
 	"threepm/agent/command"
+	"threepm/agent/internal/account"
 	"threepm/policy/spec"
 )
+
+// Check returns the error that a spawn of the plan is sure to meet, if any.
+func Check(plan Plan) error {
+	who, err := account.For(plan.Spec)
+	if err != nil {
+		return err
+	}
+	if _, _, err := resolve(plan, who); err != nil {
+		return err
+	}
+	return plan.Route.Check(who)
+}
 
 // Environment returns the variables that a spawn of the plan would get. The
 // error is the one that would fail it for a missing file, folder or program.
 func Environment(plan Plan) (spec.Env, error) {
-	env, _, err := resolve(plan)
+	who, err := account.For(plan.Spec)
+	if err != nil {
+		return nil, err
+	}
+	env, _, err := resolve(plan, who)
 	return env, err
 }
 
-func resolve(plan Plan) (spec.Env, command.Command, error) {
-	env, err := command.Environment(plan.Spec, plan.Shell)
-	if err != nil {
-		return nil, command.Command{}, err
+func resolve(plan Plan, who *account.Account) (env spec.Env, program command.Command, err error) {
+	shell := plan.Shell
+	if who != nil {
+		shell = shell.With(who.Env)
 	}
-	program, err := command.Resolve(plan.Spec, env)
-	if _, chosen := env["PYTHONUNBUFFERED"]; program.Runtime == command.Python && !chosen {
+	err = who.Guard(plan.Spec.EnvFile, func() (err error) {
+		env, err = command.Environment(plan.Spec, shell)
+		return err
+	})
+	if err != nil {
+		return nil, program, err
+	}
+	err = who.Do(func() (err error) {
+		program, err = command.Resolve(plan.Spec, env)
+		return err
+	})
+	if _, chosen := env["PYTHONUNBUFFERED"]; !chosen { // also for a Python behind a wrapper
 		env["PYTHONUNBUFFERED"] = "1"
 	}
 	maps.Copy(env, spec.ParseEnviron(plan.Marker.Environ()))

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"threepm/agent/internal/store"
@@ -17,16 +20,44 @@ var preloadSource []byte
 // preload is the script that node loads before each app.
 type preload struct{ mu sync.Mutex }
 
-// install makes sure that dir holds this version's script, and returns its path.
-func (p *preload) install(dir string) (string, error) {
+// sharedDir is where a root agent puts the script for apps that run as other
+// users or may turn into them, as those cannot look into its home.
+const sharedDir = "/run/3pm"
+
+// addPreload has node load the script, whether it is the leader or a wrapper's child.
+func (s *Spawner) addPreload(l *launch) error {
+	if !l.Node && !l.Wrapper {
+		return nil
+	}
+	path := filepath.Join(s.RunDir, "preload.cjs")
+	if os.Geteuid() == 0 && (l.Wrapper || l.account != nil) && os.MkdirAll(sharedDir, 0o755) == nil && os.Chmod(sharedDir, 0o755) == nil {
+		// Agents of several versions may share the folder.
+		path = fmt.Sprintf("%s/preload-%08x.cjs", sharedDir, crc32.ChecksumIEEE(preloadSource))
+	}
+	path, err := s.preload.install(path)
+	switch {
+	case err != nil && l.Node:
+		return fmt.Errorf("cannot write the Node preload: %w", err)
+	case err != nil: // most wrappers never run node
+		return nil
+	case l.Node:
+		l.Args = slices.Insert(l.Args, 1, "--require", path)
+	}
+	if option := `--require "` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) + `"`; l.Wrapper && !strings.Contains(l.env["NODE_OPTIONS"], option) {
+		l.env["NODE_OPTIONS"] = strings.TrimSpace(l.env["NODE_OPTIONS"] + " " + option)
+	}
+	return nil
+}
+
+// install makes sure that path holds this version's script, and returns the
+// real path, by which the script knows itself in node's arguments.
+func (p *preload) install(path string) (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	path := filepath.Join(dir, "preload.cjs")
 	if found, _ := os.ReadFile(path); !bytes.Equal(found, preloadSource) {
 		if err := store.Replace(path, preloadSource, 0o644); err != nil {
-			return "", fmt.Errorf("cannot write the Node preload: %w", err)
+			return "", err
 		}
 	}
-	// The script knows itself in node's arguments by its real path.
 	return filepath.EvalSymlinks(path)
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/sampler"
 	"threepm/policy"
@@ -26,17 +27,23 @@ type Record struct {
 	Lineage string          `json:"lineage"`
 	Gen     uint64          `json:"gen"`
 	Leader  procfs.Identity `json:"leader,omitzero"`
+	Leaf    string          `json:"leaf,omitempty"`
+	// Unrecorded says that the agent died before it knew the leader or the leaf.
+	Unrecorded bool `json:"-"`
 }
 
 // A Process is an incarnation's leader and its group. No method waits for I/O
 // unless it says so.
 type Process struct {
-	spawner *Spawner
-	plan    Plan
-	leader  procfs.Identity
-	channel *channel // nil when the app has none
-	reader  *os.File
-	stderr  []string
+	spawner   *Spawner
+	plan      Plan
+	leader    procfs.Identity
+	uid       int
+	adopted   bool
+	enclosure *enclosure.Enclosure // nil unless the app is enforced
+	channel   *channel             // nil when the app has none
+	reader    *os.File
+	stderr    []string
 
 	mu     sync.Mutex
 	report func(policy.Event) // nil before Watch
@@ -45,8 +52,6 @@ type Process struct {
 	disowned bool
 	killedAt time.Time
 }
-
-func (s *Spawner) newProcess(plan Plan) *Process { return &Process{spawner: s, plan: plan} }
 
 // born notes the pid of a new leader.
 func (p *Process) born(pid int) {
@@ -67,18 +72,30 @@ func (p *Process) keptName(kind rune) string { return fmt.Sprintf("%c%d", kind, 
 
 // Record returns what identifies the incarnation.
 func (p *Process) Record() Record {
-	return Record{Lineage: p.plan.Marker.Lineage, Gen: p.plan.Marker.Gen, Leader: p.leader}
+	record := Record{Lineage: p.plan.Marker.Lineage, Gen: p.plan.Marker.Gen, Leader: p.leader}
+	if p.enclosure != nil {
+		record.Leaf = p.enclosure.Path()
+	}
+	return record
 }
+
+// Enclosure returns what the incarnation runs inside, or nil.
+func (p *Process) Enclosure() *enclosure.Enclosure { return p.enclosure }
 
 // Stderr returns the incarnation's last lines. It is valid once Vacated is reported.
 func (p *Process) Stderr() []string { return p.stderr }
 
 // Watch starts sampling, and reports the incarnation's events, the last of
-// which is Vacated. It may report Exited before it returns.
+// which is Vacated.
 func (p *Process) Watch(report func(policy.Event)) {
-	p.spawner.Sampler.Track(sampler.Target{
-		Marker: p.plan.Marker, Leader: p.leader, UID: os.Getuid(), MemoryLimit: int64(p.plan.Spec.MaxMemoryRestart),
-	})
+	target := sampler.Target{Marker: p.plan.Marker, Leader: p.leader, UID: p.uid, MemoryLimit: int64(p.plan.Spec.MaxMemoryRestart)}
+	if p.enclosure != nil {
+		target.Leaf = p.enclosure
+	}
+	p.spawner.Sampler.Track(target)
+	if p.adopted && p.enclosure == nil && p.spawner.Gather != nil {
+		go p.gather()
+	}
 	p.listen(report)
 	p.mu.Lock()
 	p.report = report
@@ -118,14 +135,20 @@ func (p *Process) exited(exit policy.Exit) {
 	}
 }
 
+// finish reports the exit, and then sees the rest of the incarnation off.
 func (p *Process) finish(exit policy.Exit) {
 	gen := p.plan.Marker.Gen
-	p.report(policy.Exited{Gen: gen, Exit: exit})
+	p.spawner.reporting.RLock()
 	go func() {
+		p.report(policy.Exited{Gen: gen, Exit: exit, OOM: p.enclosure != nil && p.enclosure.OOMKilled()})
+		p.spawner.reporting.RUnlock()
 		for wait := 100 * time.Microsecond; p.occupied(); wait = min(2*wait, vacatePoll) {
 			time.Sleep(wait)
 		}
 		p.spawner.Sampler.Untrack(p.plan.Marker)
+		if p.enclosure != nil {
+			p.enclosure.Cleanup()
+		}
 		p.stderr = p.spawner.Logs.Settle(p.plan.Marker.ID)
 		p.report(policy.Vacated{Gen: gen})
 		p.release()

@@ -3,22 +3,16 @@
 package spawn
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"slices"
-	"strconv"
 	"sync"
-	"syscall"
-	"time"
 
-	"threepm/agent/command"
+	"threepm/agent/internal/account"
+	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/poll"
 	"threepm/agent/internal/sampler"
-	"threepm/policy"
 	"threepm/policy/spec"
 	"threepm/procfs"
 )
@@ -28,11 +22,14 @@ type Config struct {
 	RunDir  string // where the Node preload is written
 	Logs    *logs.Relay
 	Sampler *sampler.Sampler
+	Site    *enclosure.Site
 	Poller  *poll.Poller
 	Kept    *keep.Store
 	Log     *slog.Logger
 	// Unbroken says that this agent directly follows the one whose apps it adopts.
 	Unbroken bool
+	// Gather, if set, is given the members of each adopted app that has no leaf.
+	Gather func(pids []int)
 }
 
 // A Spawner starts incarnations. A process has one, as it takes every child's
@@ -43,6 +40,8 @@ type Spawner struct {
 	devNull *os.File
 	preload preload
 	signals sync.WaitGroup // those still on their way
+	// reporting is shared by the exits that were collected and are not yet reported.
+	reporting sync.RWMutex
 }
 
 // A Plan describes one incarnation.
@@ -69,7 +68,11 @@ func New(config Config) (*Spawner, error) {
 }
 
 // Pause leaves the exits of children for the next image of this process.
-func (s *Spawner) Pause() { s.reaper.pause() }
+func (s *Spawner) Pause() {
+	s.reaper.pause()
+	s.reporting.Lock()
+	defer s.reporting.Unlock()
+}
 
 // AwaitSignals returns once every signal asked for so far has been sent.
 func (s *Spawner) AwaitSignals() { s.signals.Wait() }
@@ -79,24 +82,25 @@ func (s *Spawner) Resume() { s.reaper.resume() }
 
 // Spawn starts an incarnation. If it fails, nothing was started.
 func (s *Spawner) Spawn(plan Plan) (*Process, error) {
-	if err := s.Logs.Direct(plan.Marker.ID, plan.Route); err != nil {
-		return nil, err
-	}
-	if plan.Spec.CgroupEnforce {
-		return nil, errors.New("cgroup_enforce is not available in this version")
-	}
-	launch, err := s.prepare(plan)
-	defer launch.closeFiles()
+	who, err := account.For(plan.Spec)
 	if err != nil {
 		return nil, err
 	}
-	p := s.newProcess(plan)
-	if launch.wantsChannel(plan.Spec) {
-		if p.channel, err = launch.addChannel(); err != nil {
+	if err := s.Logs.Direct(plan.Route, who); err != nil {
+		return nil, err
+	}
+	l, err := s.prepare(plan, who)
+	defer l.closeFiles()
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{spawner: s, plan: plan, uid: who.UID()}
+	if l.wantsChannel(plan.Spec) {
+		if p.channel, err = l.addChannel(); err != nil {
 			return nil, err
 		}
 	}
-	pid, err := s.exec(launch, p.exited)
+	pid, err := s.start(p, l)
 	if err != nil {
 		p.channel.discard()
 		return nil, err
@@ -105,78 +109,19 @@ func (s *Spawner) Spawn(plan Plan) (*Process, error) {
 	return p, nil
 }
 
-// A launch is a program and all that it is started with.
-type launch struct {
-	command.Command
-	dir   string
-	env   spec.Env
-	files []int // from descriptor 1 on; the launch owns them
+func (s *Spawner) start(p *Process, l *launch) (pid int, err error) {
+	if !p.plan.Spec.CgroupEnforce {
+		return s.exec(l, environ(l.env), p.exited)
+	}
+	if p.enclosure, err = s.Site.Prepare(p.plan.request()); err != nil {
+		return 0, err
+	}
+	if pid, err = s.execInside(p.enclosure, l, p.plan.Marker, p.exited); err != nil {
+		p.enclosure.Discard()
+	}
+	return pid, err
 }
 
-func (s *Spawner) prepare(plan Plan) (*launch, error) {
-	l := &launch{dir: plan.Spec.Cwd}
-	var err error
-	if l.env, l.Command, err = resolve(plan); err != nil {
-		return l, err
-	}
-	if l.Runtime == command.Node {
-		path, err := s.preload.install(s.RunDir)
-		if err != nil {
-			return l, err
-		}
-		l.Args = slices.Insert(l.Args, 1, "--require", path)
-	}
-	stdout, stderr, err := s.Logs.Ends(plan.Marker.ID)
-	if err == nil {
-		l.files = []int{stdout, stderr}
-	}
-	return l, err
-}
-
-// addFile passes fd to the program, and returns its number there.
-func (l *launch) addFile(fd int) string {
-	l.files = append(l.files, fd)
-	return strconv.Itoa(len(l.files))
-}
-
-func (l *launch) closeFiles() {
-	for _, fd := range l.files {
-		syscall.Close(fd)
-	}
-}
-
-// exec starts the program as the leader of a new session.
-func (s *Spawner) exec(l *launch, exited func(policy.Exit)) (int, error) {
-	attr := &syscall.ProcAttr{
-		Dir:   l.dir,
-		Env:   environ(l.env),
-		Files: []uintptr{s.devNull.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	}
-	for _, fd := range l.files {
-		attr.Files = append(attr.Files, uintptr(fd))
-	}
-	for attempt := range 10 {
-		pid, err := s.reaper.start(l.Path, l.Args, attr, exited)
-		if err != syscall.ETXTBSY { // a deploy that is still closing the file
-			return pid, execError(l.Path, err)
-		}
-		time.Sleep(time.Duration(attempt) * 5 * time.Millisecond)
-	}
-	return 0, execError(l.Path, syscall.ETXTBSY)
-}
-
-func execError(path string, err error) error {
-	var remedy string
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, syscall.EACCES):
-		remedy = "; make it executable, or name an interpreter"
-	case errors.Is(err, syscall.ENOENT):
-		remedy = "; the interpreter or loader that it names is missing"
-	case errors.Is(err, syscall.ENOEXEC):
-		remedy = "; add a #! line, or name an interpreter"
-	}
-	return fmt.Errorf("cannot run %s: %w%s", path, err, remedy)
+func (p *Plan) request() enclosure.Request {
+	return enclosure.Request{Marker: p.Marker, Instance: p.Instance, Spec: p.Spec}
 }

@@ -10,6 +10,9 @@ import (
 	"threepm/policy"
 )
 
+// ownProgram is this very program, even after an upgrade has replaced its file.
+const ownProgram = "/proc/self/exe"
+
 // BecomeSubreaper makes this process the parent of its descendants' orphans.
 func BecomeSubreaper() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))

@@ -40,14 +40,14 @@ func (s *Supervisor) describe(r *row, a policy.Announce) (slog.Level, string) {
 		} else if a.Cause.Reason == policy.ReasonExit && a.Exit != (policy.Exit{}) {
 			level = slog.LevelWarn
 		}
-		return level, fmt.Sprintf("exited with %s after %s (%s)", a.Exit, a.Cause.Uptime.Round(time.Millisecond), a.Cause)
+		return level, fmt.Sprintf("exited with %s (%s, at an uptime of %s)", a.Exit, a.Cause, a.Cause.Uptime.Round(time.Millisecond))
 	case policy.MilestoneRestart:
 		if r.state.RespawnAt != 0 {
 			return slog.LevelInfo, fmt.Sprintf("restarts in %s", r.state.RespawnAt.Sub(s.Now()).Round(time.Millisecond))
 		}
 		return slog.LevelDebug, "restarts"
 	case policy.MilestoneErrored:
-		return slog.LevelError, fmt.Sprintf("errored after %d unstable runs, and is not restarted", r.state.Unstable)
+		return slog.LevelError, fmt.Sprintf("errored, and is not restarted (unstable runs: %d, max_restarts: %d)", r.state.Unstable, r.spec().MaxRestarts)
 	default:
 		return slog.LevelDebug, string(a.Milestone)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"threepm/agent/api"
 	"threepm/agent/command"
+	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/store"
 	"threepm/policy"
 )
@@ -33,7 +34,13 @@ func (s *Supervisor) Start(request api.StartRequest) (api.Result, error) {
 // Restart restarts rows, after changing their apps if the request says to.
 func (s *Supervisor) Restart(request api.RestartRequest) (api.Result, error) {
 	if len(request.Patch) == 0 && len(request.Shell) == 0 {
+		doomed := s.doomed(request.Targets)
 		return s.act(request.Targets, func(o *operation, r *row) {
+			if err := doomed[r.app.Definition]; err != nil && r.state.Running() {
+				o.rows = append(o.rows, r)
+				o.fail(r, err.Error()+" (it was left running)", nil)
+				return
+			}
 			s.launch(o, r, policy.Restart{Reason: policy.ReasonUser}, request.Wait)
 		})
 	}
@@ -46,6 +53,22 @@ func (s *Supervisor) Restart(request api.RestartRequest) (api.Result, error) {
 		}
 		return err
 	})
+}
+
+// doomed returns why each targeted app's next spawn is sure to fail, if it is.
+func (s *Supervisor) doomed(targets []string) map[*store.Definition]error {
+	plans := map[*store.Definition]spawn.Plan{}
+	s.loop.call(func() {
+		rows, _ := s.find(targets...) // the command itself reports a wrong target
+		for _, r := range rows {
+			plans[r.app.Definition] = s.plan(r, spawn.Record{})
+		}
+	})
+	errs := map[*store.Definition]error{}
+	for definition, plan := range plans {
+		errs[definition] = spawn.Check(plan)
+	}
+	return errs
 }
 
 // Stop stops rows.
@@ -102,16 +125,6 @@ func (s *Supervisor) remove(o *operation, rows []*row) {
 	})
 }
 
-// redirect sends running rows' output to the files that the rows now show,
-// whose names depend on how many rows the app has.
-func (s *Supervisor) redirect(o *operation, rows []*row) {
-	for _, r := range rows {
-		if id, route := r.id, s.route(r); r.state.Running() {
-			o.pending.Go(func() { s.direct(id, route) })
-		}
-	}
-}
-
 // Save keeps a snapshot of the list for [Supervisor.Resurrect].
 func (s *Supervisor) Save() (api.Result, error) {
 	o := &operation{}
@@ -126,6 +139,7 @@ func (s *Supervisor) Save() (api.Result, error) {
 	if err != nil {
 		return api.Result{}, api.Errorf(api.KindUnsaved, "cannot save the snapshot: %v", err)
 	}
+	o.result.Notices = []string{"the snapshot is in " + s.Home.Snapshot()}
 	return s.finish(o)
 }
 

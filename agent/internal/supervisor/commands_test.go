@@ -123,7 +123,7 @@ func TestScaling(t *testing.T) {
 		r.saved("0 api true", "1 api true")
 		r.alive(2)
 		r.must(r.Restart(api.RestartRequest{Selection: targets("1"), Patch: spec.Patch{"instances": "3"}}))
-		r.lists("0 api g2 online", "1 api g3 online", "4 api g1 online")
+		r.lists("0 api g3 online", "1 api g3 online", "4 api g1 online") // a changed spec restarts every row
 		r.equal("the new row's instance", r.process(4).plan.Instance, 2)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"threepm/agent/api"
 	"threepm/agent/command"
+	"threepm/agent/internal/logs"
 	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/store"
 	"threepm/policy/spec"
@@ -56,6 +57,9 @@ func (d *draft) start(app api.App, request *api.StartRequest) error {
 	at, exists := d.index[app.Spec.Name]
 	if exists && request.Force {
 		app.Spec.Name, exists = d.freeName(app.Spec.Name), false
+		if err := app.Spec.Validate(); err != nil {
+			return err
+		}
 	}
 	next := &store.Definition{App: app, Shell: &request.Shell}
 	if !exists {
@@ -101,6 +105,9 @@ func (d *draft) amend(p part, request *api.RestartRequest) error {
 		delete(d.index, p.name)
 		d.index[name], next.Origin.NameDerived = at, false
 	}
+	if len(spec.Diff(&old.Spec, &next.Spec)) > 0 {
+		return d.define(at, next, nil) // the app's other rows would be judged by a spec that they do not run
+	}
 	return d.define(at, next, p.ids)
 }
 
@@ -134,12 +141,15 @@ func (d *draft) grow(rows int) error {
 // define gives an app a definition, and restarts the rows with the given ids
 // or, for nil, all of them.
 func (d *draft) define(at int, next *store.Definition, ids []int) error {
-	// A spawn that is sure to fail must not cost an app that runs.
-	if _, err := spawn.Environment(spawn.Plan{Spec: &next.Spec, Shell: *next.Shell}); err != nil {
-		return err
-	}
 	app := &d.Apps[at]
 	old := app.Definition
+	plan := spawn.Plan{Spec: &next.Spec, Shell: *next.Shell}
+	if old != nil { // a spawn that is sure to fail must not cost an app that runs
+		plan.Route = logs.RouteFor(&next.Spec, "", app.Rows[0].ID, len(app.Rows))
+	}
+	if err := spawn.Check(plan); err != nil {
+		return err
+	}
 	app.Definition, d.touched = next, append(d.touched, at)
 	if old != nil {
 		d.describe(&old.Spec, &next.Spec)
@@ -147,7 +157,7 @@ func (d *draft) define(at int, next *store.Definition, ids []int) error {
 	for _, id := range ids {
 		d.restart[id] = true
 	}
-	if ids == nil || old.Spec.Instances != next.Spec.Instances {
+	if ids == nil {
 		if err := d.scale(app, next.Spec.Instances); err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func (s *Supervisor) draftAndCommit(settle bool, change func(*draft) error) (*op
 		err      error
 	)
 	s.loop.call(func() {
-		d, revision, empty, err = newDraft(s.snapshot(), s.CPUs), s.revision, len(s.rows) == 0, s.refuseIfClosing()
+		d, revision, empty, err = newDraft(s.snapshot(), s.CPUs), s.revision, len(s.rows) == 0 && !s.strays, s.refuseIfClosing()
 	})
 	if err != nil {
 		return nil, err

@@ -88,7 +88,9 @@ func (s *Supervisor) adopt(r *row, entry ledger.Entry, finder leaderFinder) {
 	r.state = entry.State
 	s.arm(r)
 	if r.state.Gen > 0 {
-		s.direct(r.id, s.route(r))
+		if err := onRoute(s.route(r), r.spec(), s.Logs.Direct); err != nil {
+			s.Log.Warn("the app's output is being dropped", "app", r.spec().Name, "error", err)
+		}
 	}
 	var news []policy.Event
 	for _, was := range entry.State.Incarnations() {
@@ -119,6 +121,7 @@ func (s *Supervisor) restoreUnlisted(entry ledger.Entry, finder leaderFinder) {
 	s.nextID = max(s.nextID, entry.ID+1)
 	if entry.State.Wanted { // the list was damaged, which is no reason to stop an app
 		for _, record := range entry.Processes {
+			s.strays = true
 			if record.Leader.Alive() {
 				s.notices = append(s.notices, fmt.Sprintf(
 					"pid %d (id %d) still runs but is not in the saved list, so 3pm leaves it alone", record.Leader.PID, entry.ID))
@@ -136,10 +139,18 @@ func (s *Supervisor) restoreUnlisted(entry ledger.Entry, finder leaderFinder) {
 	s.retire(r)
 }
 
-func (s *Supervisor) direct(id int, route logs.Route) {
-	if err := s.Logs.Direct(id, route); err != nil {
-		s.Log.Warn("an app's output is being dropped", "id", id, "error", err)
-	}
+// Leaves lists the leaves and scopes that rows run inside.
+func (s *Supervisor) Leaves() (paths []string) {
+	s.loop.call(func() {
+		for _, r := range s.rows {
+			for _, i := range r.incarnations {
+				if i.record.Leaf != "" {
+					paths = append(paths, i.record.Leaf)
+				}
+			}
+		}
+	})
+	return paths
 }
 
 // A leaderFinder looks up children that were forked but never recorded. It
@@ -157,6 +168,7 @@ func (f leaderFinder) find(entry ledger.Entry, gen uint64) (spawn.Record, bool) 
 		if f[record.Lineage] == nil {
 			f[record.Lineage], _ = procfs.Leaders(record.Lineage) // what cannot be listed cannot be found
 		}
+		record.Unrecorded = true
 		record.Leader = f[record.Lineage][procfs.Marker{Lineage: record.Lineage, ID: entry.ID, Gen: gen}]
 	}
 	return record, true
@@ -181,6 +193,7 @@ func (s *Supervisor) Freeze(handOver func() error) error {
 		}
 		s.Spawner.AwaitSignals()
 		s.herald.call(func() {})
+		defer s.Logs.Pause()()
 		if err = s.Ledger.Flush(); err == nil {
 			err = handOver()
 		}

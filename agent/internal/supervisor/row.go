@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"threepm/agent/internal/ledger"
-	"threepm/agent/internal/logs"
 	"threepm/agent/internal/sampler"
 	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/store"
@@ -70,7 +69,7 @@ func (s *Supervisor) retire(r *row) {
 		if r.state.Running() {
 			return false
 		}
-		go func() {
+		s.chores.post(func() {
 			if err := s.Logs.Close(r.id); err != nil {
 				s.Log.Warn("cannot remove a log pipe", "error", err)
 			}
@@ -79,7 +78,7 @@ func (s *Supervisor) retire(r *row) {
 				s.Ledger.Remove(r.id)
 				close(r.gone)
 			})
-		}()
+		})
 		return true
 	})
 }
@@ -105,6 +104,9 @@ func (s *Supervisor) step(r *row, event policy.Event) {
 	s.record(r)
 	if r.state.Wanted != before.Wanted {
 		s.changed()
+	}
+	if r.state.Status() != before.Status() {
+		nudge(s.stirred)
 	}
 	if r.state.Deadline() != before.Deadline() {
 		s.arm(r)
@@ -145,8 +147,4 @@ func (s *Supervisor) record(r *row) {
 		entry.Processes = append(entry.Processes, i.record)
 	}
 	s.Ledger.Put(entry)
-}
-
-func (s *Supervisor) route(r *row) logs.Route {
-	return logs.RouteFor(r.spec(), s.Home.Logs(), r.id, len(r.app.rows))
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"threepm/agent/home"
+	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/ledger"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/sampler"
@@ -54,6 +55,7 @@ type Process interface {
 	Signal(syscall.Signal)
 	Exit() (exit policy.Exit, gone bool)
 	Stderr() []string
+	Enclosure() *enclosure.Enclosure
 }
 
 // A Supervisor runs apps. Its exported methods are safe for concurrent use,
@@ -62,7 +64,10 @@ type Supervisor struct {
 	Config
 	loop   *mailbox
 	herald *mailbox // writes the log, which may block
+	chores *mailbox // does commands' work on log files
 	saver  saver
+	// stirred receives when a row has changed its status.
+	stirred chan struct{}
 
 	// The rest belongs to the loop.
 	apps    []*app // in the order that they were added
@@ -70,6 +75,8 @@ type Supervisor struct {
 	nextID  int
 	spawns  spawnQueue
 	closing bool
+	// strays says that apps run which a damaged list has lost. Their ids stay taken.
+	strays bool
 	// revision counts the changes to what is saved.
 	revision uint64
 	// notices wait for the next command, which tells the user.
@@ -79,11 +86,13 @@ type Supervisor struct {
 // New returns a supervisor with no apps.
 func New(config Config) *Supervisor {
 	return &Supervisor{
-		Config: config,
-		loop:   newMailbox(),
-		herald: newMailbox(),
-		saver:  saver{wake: make(chan struct{}, 1)},
-		rows:   map[int]*row{},
+		Config:  config,
+		loop:    newMailbox(),
+		herald:  newMailbox(),
+		chores:  newMailbox(),
+		saver:   saver{wake: make(chan struct{}, 1)},
+		stirred: make(chan struct{}, 1),
+		rows:    map[int]*row{},
 	}
 }
 
@@ -91,6 +100,7 @@ func New(config Config) *Supervisor {
 func (s *Supervisor) Run(ctx context.Context) {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { s.herald.run(ctx) })
+	helpers.Go(func() { s.chores.run(ctx) })
 	helpers.Go(func() { s.keepSaved(ctx) })
 	helpers.Go(func() { whenever(ctx, s.Ledger.Changed(), s.flushLedger) })
 	s.loop.run(ctx)
@@ -111,7 +121,7 @@ func (s *Supervisor) Sampled(samples []sampler.Sample) {
 func (s *Supervisor) judge(r *row, sample *sampler.Sample) {
 	gen := sample.Marker.Gen
 	i := r.incarnation(gen)
-	if i == nil || i.record.Lineage != sample.Marker.Lineage {
+	if i == nil || i.process == nil || i.record.Lineage != sample.Marker.Lineage {
 		return
 	}
 	i.sample = *sample
@@ -123,6 +133,8 @@ func (s *Supervisor) judge(r *row, sample *sampler.Sample) {
 		s.step(r, policy.MemorySampled{Gen: gen, Tree: tree.MemoryBytes, Leader: leader.MemoryBytes, Period: s.SamplePeriod})
 	}
 	if r.spec().MaxCPUPercent > 0 {
-		s.step(r, policy.CPUSampled{Gen: gen, Tree: tree.CPUPercent, Leader: leader.CPUPercent, Period: s.SamplePeriod})
+		inside := i.process.Enclosure()
+		capped := inside != nil && inside.CPUCapped()
+		s.step(r, policy.CPUSampled{Gen: gen, Tree: tree.CPUPercent, Leader: leader.CPUPercent, Period: s.SamplePeriod, Capped: capped})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"threepm/agent/api"
+	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
 )
@@ -15,7 +16,38 @@ func (s *Supervisor) Summaries(targets []string) ([]api.Summary, error) {
 }
 
 // Rows lists the targeted rows in full.
-func (s *Supervisor) Rows(targets []string) ([]api.Row, error) { return look(s, targets, s.view) }
+func (s *Supervisor) Rows(targets []string) ([]api.Row, error) {
+	var enclosures []*enclosure.Enclosure
+	rows, err := look(s, targets, func(r *row) api.Row {
+		enclosures = append(enclosures, r.enclosure())
+		return s.view(r)
+	})
+	for i, inside := range enclosures {
+		if inside == nil {
+			continue
+		}
+		if stats, err := inside.Stats(); err == nil { // else the incarnation has just ended
+			kernel := rows[i].Kernel
+			kernel.ThrottledPeriods, kernel.ThrottledMS = stats.ThrottledPeriods, stats.Throttled.Milliseconds()
+			kernel.OOMKills += stats.OOMKills
+		}
+	}
+	return rows, err
+}
+
+// Census counts the rows of each status.
+func (s *Supervisor) Census() map[policy.Status]int {
+	census := map[policy.Status]int{}
+	s.loop.call(func() {
+		for _, r := range s.rows {
+			census[r.state.Status()]++
+		}
+	})
+	return census
+}
+
+// Stirred receives when the census may have changed.
+func (s *Supervisor) Stirred() <-chan struct{} { return s.stirred }
 
 // Apps lists the apps of the targeted rows.
 func (s *Supervisor) Apps(targets []string) ([]api.App, error) {
@@ -68,6 +100,14 @@ func (r *row) running() *incarnation {
 	return nil
 }
 
+// enclosure returns what the row's leader runs inside, or nil.
+func (r *row) enclosure() *enclosure.Enclosure {
+	if i := r.running(); i != nil && !r.state.Current.Exited {
+		return i.process.Enclosure()
+	}
+	return nil
+}
+
 func (s *Supervisor) summary(r *row) api.Summary {
 	summary := api.Summary{
 		ID: r.id, Name: r.spec().Name, Namespace: r.spec().Namespace, Instance: r.instance,
@@ -91,10 +131,17 @@ func (s *Supervisor) summary(r *row) api.Summary {
 }
 
 func (s *Supervisor) view(r *row) api.Row {
-	paths := s.route(r).Paths
+	route := s.route(r)
 	view := api.Row{
 		Summary: s.summary(r), Processes: []api.Process{}, LastExit: viewExit(r.state.LastEnding),
-		OutFile: paths[0], ErrorFile: paths[1], Spec: r.spec().View(),
+		OutFile: route.Out.Path, ErrorFile: route.Error.Path, LogBytesDropped: s.Logs.Dropped(r.id),
+		GPU: viewGPU(r), Spec: r.spec().View(),
+	}
+	if inside := r.enclosure(); inside != nil || r.spec().CgroupEnforce {
+		view.Kernel = &api.Kernel{OOMKills: int64(r.state.OOMKills)}
+		if inside != nil {
+			view.Cgroup = new(inside.Path())
+		}
 	}
 	if failure := r.state.LastFailure.Error; failure != "" {
 		view.LastError = &failure
@@ -111,6 +158,21 @@ func (s *Supervisor) view(r *row) api.Row {
 		}
 	}
 	return view
+}
+
+func viewGPU(r *row) *api.GPU {
+	switch inside := r.enclosure(); {
+	case !r.spec().DenyGPU:
+		return nil
+	case !r.spec().CgroupEnforce:
+		return &api.GPU{State: api.GPUHidden, Why: "blocking the devices takes cgroup_enforce and a root agent"}
+	case inside == nil:
+		return &api.GPU{State: api.GPUHidden, Why: "the app does not run"}
+	case inside.GPUWall() != nil:
+		return &api.GPU{State: api.GPUHidden, Why: inside.GPUWall().Error()}
+	default:
+		return &api.GPU{State: api.GPUBlocked, Why: "the leaf's device program refuses them"}
+	}
 }
 
 func viewExit(ending policy.Ending) *api.Exit {

@@ -99,7 +99,9 @@ or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.
 	root.AddCommand(
 		p.startCommand(), p.restartCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
 		p.listCommand(), p.showCommand(), p.logsCommand(), p.envCommand(), p.validateCommand(),
+		p.flushCommand(), p.reloadLogsCommand(), p.updateCommand(),
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
+		p.startupCommand(), p.unstartupCommand(), p.doctorCommand(),
 	)
 	return root
 }
@@ -111,6 +113,7 @@ func (p *program) withAgent(run func(ctx context.Context, args []string) error) 
 			return err
 		}
 		p.agent = client.New(p.home)
+		p.agent.OnOtherVersion = p.versionNotice()
 		return run(cmd.Context(), args)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"threepm/agent/api"
 	"threepm/policy"
@@ -67,9 +68,34 @@ func stateFacts(row *api.Row) []fact {
 		{"cpu", live.cpu},
 		{"memory", live.memory},
 		{"cgroup", orEmpty(row.Cgroup)},
+		{"kernel", kernelText(row.Kernel)},
+		{"gpus", gpuText(row.GPU)},
 		{"out log", row.OutFile},
 		{"error log", row.ErrorFile},
+		{"log dropped", droppedText(row.LogBytesDropped)},
 	}
+}
+
+func kernelText(kernel *api.Kernel) string {
+	if kernel == nil {
+		return ""
+	}
+	throttled := time.Duration(kernel.ThrottledMS) * time.Millisecond
+	return fmt.Sprintf("throttled periods: %d (%s); OOM kills: %d", kernel.ThrottledPeriods, throttled, kernel.OOMKills)
+}
+
+func gpuText(gpu *api.GPU) string {
+	if gpu == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s: %s", gpu.State, gpu.Why)
+}
+
+func droppedText(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d bytes could not be written", bytes)
 }
 
 // specFacts lists the settings that are not at their defaults.

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+)
+
+// readTimeout keeps a silent caller from holding up an update or a shutdown.
+const readTimeout = 5 * time.Second
+
+// A Server answers on one listener, one request to a connection.
+type Server struct {
+	listener *net.UnixListener
+	stopped  chan struct{}
+	open     sync.WaitGroup // connections
+	log      *slog.Logger
+}
+
+// Serve starts answering on the listener, which it takes over.
+func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *Server {
+	s := &Server{listener: listener, stopped: make(chan struct{}), log: log}
+	server := &http.Server{
+		Handler:     handler,
+		ReadTimeout: readTimeout,
+		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelError),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				s.open.Add(1)
+			case http.StateClosed, http.StateHijacked:
+				s.open.Done()
+			default:
+			}
+		},
+	}
+	server.SetKeepAlivesEnabled(false)
+	go func() {
+		defer close(s.stopped)
+		_ = server.Serve(doorkeeper{listener, log}) // it ends at Drain
+	}()
+	return s
+}
+
+// Drain stops accepting, and waits at most patience for the requests that were
+// accepted. Unlike [http.Server.Shutdown], it answers those not yet read.
+func (s *Server) Drain(patience time.Duration) (done bool) {
+	s.listener.Close()
+	<-s.stopped
+	idle := make(chan struct{})
+	go func() {
+		s.open.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
+// A doorkeeper admits the agent's own user and root, whatever the socket's mode.
+type doorkeeper struct {
+	*net.UnixListener
+	log *slog.Logger
+}
+
+func (d doorkeeper) Accept() (net.Conn, error) {
+	for {
+		conn, err := d.AcceptUnix()
+		if err != nil {
+			return nil, err
+		}
+		uid, err := peerUID(conn)
+		if err == nil && (uid == 0 || uid == os.Geteuid()) {
+			return conn, nil
+		}
+		d.log.Warn("refused a connection from another user", "uid", uid)
+		conn.Close()
+	}
+}

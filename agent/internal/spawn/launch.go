@@ -1,0 +1,103 @@
+package spawn
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"syscall"
+	"time"
+
+	"threepm/agent/command"
+	"threepm/agent/internal/account"
+	"threepm/policy"
+	"threepm/policy/spec"
+)
+
+// A launch is a program and all that it is started with.
+type launch struct {
+	command.Command
+	dir     string
+	env     spec.Env
+	account *account.Account
+	files   []int // from descriptor 1 on
+}
+
+// prepare works out the launch of a plan. The caller closes its files, even
+// after an error.
+func (s *Spawner) prepare(plan Plan, who *account.Account) (*launch, error) {
+	l := &launch{dir: plan.Spec.Cwd, account: who}
+	var err error
+	if l.env, l.Command, err = resolve(plan, who); err != nil {
+		return l, err
+	}
+	if err := s.addPreload(l); err != nil {
+		return l, err
+	}
+	stdout, stderr, err := s.Logs.Ends(plan.Marker.ID)
+	if err == nil {
+		l.files = []int{stdout, stderr}
+	}
+	return l, err
+}
+
+// addFile passes fd to the program, and returns its number there.
+func (l *launch) addFile(fd int) string {
+	l.files = append(l.files, fd)
+	return strconv.Itoa(len(l.files))
+}
+
+func (l *launch) closeFiles() {
+	for _, fd := range l.files {
+		syscall.Close(fd)
+	}
+}
+
+func (l *launch) credential() *syscall.Credential {
+	if l.account == nil {
+		return nil
+	}
+	return &l.account.Credential
+}
+
+// exec starts the program as the leader of a new session.
+func (s *Spawner) exec(l *launch, env []string, exited func(policy.Exit)) (pid int, err error) {
+	attr := &syscall.ProcAttr{
+		Dir:   l.dir,
+		Env:   env,
+		Files: []uintptr{s.devNull.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Credential: l.credential()},
+	}
+	for _, fd := range l.files {
+		attr.Files = append(attr.Files, uintptr(fd))
+	}
+	err = whileBusy(func() (err error) {
+		pid, err = s.reaper.start(l.Path, l.Args, attr, exited)
+		return err
+	})
+	return pid, execError(l.Path, err)
+}
+
+// whileBusy retries an exec of a file that a deploy has not quite closed.
+func whileBusy(exec func() error) error {
+	err := exec()
+	for wait := 5 * time.Millisecond; err == syscall.ETXTBSY && wait < 200*time.Millisecond; wait *= 2 {
+		time.Sleep(wait)
+		err = exec()
+	}
+	return err
+}
+
+func execError(path string, err error) error {
+	var remedy string
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.EACCES):
+		remedy = "; make it executable, or name an interpreter"
+	case errors.Is(err, syscall.ENOENT):
+		remedy = "; the interpreter or loader that it names is missing"
+	case errors.Is(err, syscall.ENOEXEC):
+		remedy = "; add a #! line, or name an interpreter"
+	}
+	return fmt.Errorf("cannot run %s: %w%s", path, err, remedy)
+}

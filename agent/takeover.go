@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"threepm/agent/api"
+	"threepm/agent/home"
+	"threepm/agent/internal/keep"
+	"threepm/procfs"
+	"threepm/units/cgroup"
+)
+
+// yielded ends the stream of descriptors that an agent sends to its successor.
+const yielded = "YIELDED=1"
+
+// yield gives the apps to the agent at the other end of conn, and exits. It
+// returns only if that fails.
+func (a *agent) yield(conn *net.UnixConn) error {
+	fd, err := keep.Dup(conn)
+	if err != nil {
+		return err
+	}
+	defer closeFD(fd)
+	if err := syscall.SetNonblock(fd, false); err != nil {
+		return err
+	}
+	successor := keep.NewKeeper(fd)
+	return a.apps.Freeze(func() error {
+		return a.kept.Lend(func(kept keep.Set) error {
+			for name, fd := range kept {
+				if err := successor.Store(name, fd); err != nil {
+					return fmt.Errorf("cannot yield to the service: %w", err)
+				}
+			}
+			if err := successor.Notify(yielded); err != nil {
+				return fmt.Errorf("cannot yield to the service: %w", err)
+			}
+			a.log.Info("the service's agent takes over")
+			// Here and not in main: nothing may thaw, as the apps are another's now.
+			os.Exit(0)
+			return nil
+		})
+	})
+}
+
+// hasDemand reports whether a command is starting this agent. Such an agent
+// takes over from nobody: any other will do for the command.
+func hasDemand(dir home.Dir) bool {
+	left, err := os.Readlink(demandPath(dir))
+	bootID, _ := procfs.BootID() // without one, nothing matches
+	return err == nil && left == bootID
+}
+
+// takeOver has the agent that serves the home yield, and returns what it kept.
+func (a *agent) takeOver() (keep.Set, error) {
+	conn, err := a.home.Dial(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if _, err := fmt.Fprintf(conn, "POST %s HTTP/1.0\r\n\r\n", api.PathYield); err != nil {
+		return nil, err
+	}
+	if err := conn.SetReadDeadline(time.Now().Add(drainPatience + lastWords)); err != nil {
+		return nil, err
+	}
+	kept := keep.Set{}
+	said, err := kept.Receive(conn)
+	if said != yielded {
+		for fd := range maps.Values(kept) {
+			closeFD(fd)
+		}
+		_, body, _ := strings.Cut(said, "\r\n\r\n")
+		return nil, fmt.Errorf("%w in %s, and did not yield (%s%v); stop it with: 3pm kill", ErrServed, a.home, body, err)
+	}
+	for name, fd := range kept {
+		if err := a.keeper.Store(name, fd); err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
+}
+
+// gather moves processes into the agent's own cgroup, so that at shutdown
+// systemd leaves stopping them to the agent. One that may not be moved stays.
+func gather(pids []int) {
+	procs := filepath.Join("/sys/fs/cgroup", cgroup.Own(os.DirFS("/")), "cgroup.procs")
+	for _, pid := range pids {
+		_ = os.WriteFile(procs, []byte(strconv.Itoa(pid)), 0)
+	}
+}
