@@ -29,6 +29,8 @@ const (
 const (
 	PathStart      = "/v1/start"   // StartRequest
 	PathRestart    = "/v1/restart" // RestartRequest
+	PathScale      = "/v1/scale"   // ScaleRequest
+	PathSignal     = "/v1/signal"  // SignalRequest
 	PathStop       = "/v1/stop"    // Selection
 	PathDelete     = "/v1/delete"  // Selection
 	PathReset      = "/v1/reset"   // Selection
@@ -87,10 +89,15 @@ type StartRequest struct {
 	Shell spec.Env `json:"shell,omitempty"`
 	// ShellUpdate says what becomes of the stored shell of an app that exists.
 	ShellUpdate ShellUpdate `json:"shell_update,omitempty"`
+	// Stopped adds new apps without starting them.
+	Stopped bool `json:"stopped,omitempty"`
 	// Force adds an app whose name exists under the next free name.
 	Force bool `json:"force,omitempty"`
 	// Wait delays the answer until each row is ready and has outlived min_uptime.
 	Wait bool `json:"wait,omitempty"`
+	// Reload replaces the rows of an app that shares a socket one by one, with no
+	// request lost. If a replacement fails, the app keeps its spec.
+	Reload bool `json:"reload,omitempty"`
 }
 
 // ShellUpdate is a way to combine a caller's environment with a stored one.
@@ -117,8 +124,24 @@ type RestartRequest struct {
 	Base string `json:"base,omitempty"`
 	// Shell is merged into the stored environment.
 	Shell spec.Env `json:"shell,omitempty"`
-	// Wait is as in [StartRequest].
-	Wait bool `json:"wait,omitempty"`
+	// Wait and Reload are as in [StartRequest].
+	Wait   bool `json:"wait,omitempty"`
+	Reload bool `json:"reload,omitempty"`
+}
+
+// A ScaleRequest changes how many rows an app has, and restarts none. The
+// highest instances go first.
+type ScaleRequest struct {
+	Target string `json:"target"`
+	// Instances is the new count or, if Relative, what to add to the count.
+	Instances int  `json:"instances"`
+	Relative  bool `json:"relative,omitempty"`
+}
+
+// A SignalRequest sends a signal to the leaders of rows.
+type SignalRequest struct {
+	Selection
+	Signal spec.Signal `json:"signal"`
 }
 
 // A Result says what a command did.

@@ -23,11 +23,17 @@ type Summary struct {
 	MemoryBytes int64   `json:"memory_bytes"`
 	// OtherProcesses counts the tree's members besides the leader.
 	OtherProcesses int `json:"other_processes"`
+	// WaitingFor names the apps that must be ready before the row spawns.
+	WaitingFor []string `json:"waiting_for,omitempty"`
 }
 
 // A Row is one instance of an app.
 type Row struct {
 	Summary
+	// Mode is the exec_mode that the last spawn came to: fork or cluster.
+	Mode spec.ExecMode `json:"mode"`
+	// Sockets are the addresses that the agent holds for the row.
+	Sockets   []string  `json:"sockets"`
 	Processes []Process `json:"processes"` // the leader first
 	LastExit  *Exit     `json:"last_exit"`
 	LastError *string   `json:"last_error"` // why the last spawn failed

@@ -103,6 +103,16 @@ func (c *Client) Restart(ctx context.Context, request api.RestartRequest) (api.R
 	return c.post(ctx, api.PathRestart, request)
 }
 
+// Scale changes how many rows an app has.
+func (c *Client) Scale(ctx context.Context, request api.ScaleRequest) (api.Result, error) {
+	return c.post(ctx, api.PathScale, request)
+}
+
+// Signal sends a signal to rows' leaders.
+func (c *Client) Signal(ctx context.Context, request api.SignalRequest) (api.Result, error) {
+	return c.post(ctx, api.PathSignal, request)
+}
+
 // Stop stops rows and returns when their processes are gone.
 func (c *Client) Stop(ctx context.Context, targets ...string) (api.Result, error) {
 	return c.post(ctx, api.PathStop, api.Selection{Targets: targets})

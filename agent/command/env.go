@@ -13,7 +13,7 @@ func Environment(s *spec.Spec, shell spec.Env) (spec.Env, error) {
 	const room = 16 // for what 3pm sets
 	env := make(spec.Env, len(shell)+len(s.Env)+room)
 	for name, value := range shell {
-		if !describesCaller(name) {
+		if !describesCaller(name) && !s.FilterEnv.Drops(name) {
 			env[name] = value
 		}
 	}

@@ -25,19 +25,32 @@ type Spec struct {
 	Interpreter     string    `json:"interpreter" help:"the program that runs the script; none runs it directly (default: by extension or shebang)"`
 	InterpreterArgs Words     `json:"interpreter_args" help:"arguments for the interpreter"`
 	Instances       Instances `json:"instances" short:"i" help:"how many copies to run: a number, max for one per CPU, or -N for N fewer"`
+	Autostart       bool      `json:"autostart" help:"run the app when it is added; without, it waits for a start or its schedule"`
+	PIDFile         string    `json:"pid_file" flag:"pid" short:"p" help:"a file that holds the leader's pid while it runs"`
+
+	ExecMode      ExecMode  `json:"exec_mode" help:"cluster has Node workers share their ports, fork runs plain copies; auto is cluster for a Node script with instances"`
+	Listen        Addresses `json:"listen" help:"addresses that the agent binds and passes to the app by LISTEN_FDS"`
+	ReloadTimeout Duration  `json:"reload_timeout" help:"how long a reload waits for each replacement to be ready"`
+	Health        *Health   `json:"health" flag:"-" help:"a check: one of http, tcp and exec, with interval (10s), timeout (5s) and failures (3)"`
+	DependsOn     Texts     `json:"depends_on" help:"apps that must be ready first, and that stop last"`
 
 	User  Principal `json:"user" flag:"uid" help:"the user to run as, by name or number; needs a root agent"`
 	Group Principal `json:"group" flag:"gid" help:"the group to run as (default: the user's)"`
 
-	Env     Env    `json:"env" flag:"-" help:"environment variables"`
-	EnvFile string `json:"env_file" help:"a file of NAME=value lines, read at each spawn and never stored"`
+	Env          Env    `json:"env" flag:"-" help:"environment variables"`
+	EnvFile      string `json:"env_file" help:"a file of NAME=value lines, read at each spawn and never stored"`
+	FilterEnv    Filter `json:"filter_env" help:"drop the caller's variables whose names contain one of these; true drops all but PATH and HOME"`
+	InstanceVar  string `json:"instance_var" help:"the variable that holds the instance's number"`
+	IncrementVar string `json:"increment_var" help:"a numeric variable, such as PORT, that goes up by one with each instance"`
 
-	MaxMemoryRestart Size       `json:"max_memory_restart" help:"restart when the tree's memory is above this size, such as 300M; none lifts it"`
-	MaxCPUPercent    Percent    `json:"max_cpu_percent" help:"restart when the tree's CPU is above this percentage of one core; none lifts it"`
-	LimitScope       LimitScope `json:"limit_scope" flag:"-" help:"what the guards judge: tree, or leader for the spawned pid alone"`
-	CgroupEnforce    bool       `json:"cgroup_enforce" help:"have the kernel enforce the two limits in a cgroup of the app's own"`
-	SoftGuards       bool       `json:"soft_guards" help:"restart past the limits; false, with cgroup_enforce, leaves them to the kernel"`
-	DenyGPU          bool       `json:"deny_gpu" help:"hide GPUs from the app"`
+	MaxMemoryRestart Size         `json:"max_memory_restart" help:"restart when the tree's memory is above this size, such as 300M; none lifts it"`
+	MaxCPUPercent    Percent      `json:"max_cpu_percent" help:"restart when the tree's CPU is above this percentage of one core; none lifts it"`
+	LimitScope       LimitScope   `json:"limit_scope" flag:"-" help:"what the guards judge: tree, or leader for the spawned pid alone"`
+	GuardWindow      Duration     `json:"guard_window" help:"trip only on an excess that lasts this long"`
+	MemoryMetric     MemoryMetric `json:"memory_metric" help:"how memory is counted: rss, or pss to count shared pages once"`
+	CgroupEnforce    bool         `json:"cgroup_enforce" help:"have the kernel enforce the two limits in a cgroup of the app's own"`
+	SoftGuards       bool         `json:"soft_guards" help:"restart past the limits; false, with cgroup_enforce, leaves them to the kernel"`
+	DenyGPU          bool         `json:"deny_gpu" help:"hide GPUs from the app"`
 
 	RestartPolicy          RestartPolicy `json:"restart_policy" help:"which of its own exits restart the app: always, on-failure or never"`
 	Autorestart            bool          `json:"autorestart" help:"restart the app when it exits; false means restart_policy never"`
@@ -47,11 +60,18 @@ type Spec struct {
 	MinUptime              Duration      `json:"min_uptime" help:"a shorter run is unstable and counts toward max_restarts"`
 	MaxRestarts            int           `json:"max_restarts" help:"unstable runs in a row before the app is errored; 0 never respawns"`
 
-	KillSignal    Signal   `json:"kill_signal" help:"the signal that asks the app to stop"`
-	KillTimeout   Duration `json:"kill_timeout" short:"k" help:"how long a stop may take before SIGKILL"`
-	Treekill      bool     `json:"treekill" help:"make a stop reach members that left the process group"`
-	WaitReady     bool     `json:"wait_ready" help:"stay launching until the app says that it is ready"`
-	ListenTimeout Duration `json:"listen_timeout" help:"how long to wait for readiness before going online anyway"`
+	Watch        Watch    `json:"watch" help:"restart when files change: true for the app's folder, or paths"`
+	IgnoreWatch  Texts    `json:"ignore_watch" help:"names, paths, globs or /regexes/ not to watch, besides dot files, node_modules and the app's logs"`
+	WatchDelay   Duration `json:"watch_delay" help:"how long changes must have ceased before the restart"`
+	CronRestart  Schedule `json:"cron_restart" short:"c" help:"restart on this schedule: five fields, six with seconds first, or @daily and the like"`
+	CronTimezone string   `json:"cron_timezone" help:"the schedule's time zone, such as Europe/Berlin (default: the host's)"`
+
+	KillSignal          Signal   `json:"kill_signal" help:"the signal that asks the app to stop"`
+	KillTimeout         Duration `json:"kill_timeout" short:"k" help:"how long a stop may take before SIGKILL"`
+	ShutdownWithMessage bool     `json:"shutdown_with_message" help:"ask the app to stop with the message shutdown, not with kill_signal"`
+	Treekill            bool     `json:"treekill" help:"make a stop reach members that left the process group"`
+	WaitReady           bool     `json:"wait_ready" help:"stay launching until the app says that it is ready"`
+	ListenTimeout       Duration `json:"listen_timeout" help:"how long to wait for readiness before going online anyway"`
 
 	OutFile       string    `json:"out_file" flag:"output" short:"o" help:"the file for standard output (default: in the home's logs folder)"`
 	ErrorFile     string    `json:"error_file" flag:"error" short:"e" help:"the file for standard error (default: in the home's logs folder)"`
@@ -71,6 +91,11 @@ type Spec struct {
 func Default() Spec {
 	return Spec{
 		Namespace:     "default",
+		Autostart:     true,
+		ExecMode:      ModeAuto,
+		ReloadTimeout: Duration(time.Minute),
+		InstanceVar:   "NODE_APP_INSTANCE",
+		MemoryMetric:  MetricRSS,
 		LimitScope:    ScopeTree,
 		SoftGuards:    true,
 		LogTarget:     LogToFile,
@@ -86,69 +111,6 @@ func Default() Spec {
 	}
 }
 
-// LimitScope names the figure that the guards judge.
-type LimitScope string
-
-// The scopes.
-const (
-	ScopeTree   LimitScope = "tree"
-	ScopeLeader LimitScope = "leader"
-)
-
-func (LimitScope) choices() []string { return []string{"tree", "leader"} }
-
-// RestartPolicy says which of an app's own exits restart it.
-type RestartPolicy string
-
-// The policies.
-const (
-	RestartAlways    RestartPolicy = "always"
-	RestartOnFailure RestartPolicy = "on-failure"
-	RestartNever     RestartPolicy = "never"
-)
-
-func (RestartPolicy) choices() []string { return []string{"always", "on-failure", "never"} }
-
-// LogTarget says where an app's output goes.
-type LogTarget string
-
-// The targets.
-const (
-	LogToFile    LogTarget = "file"
-	LogToJournal LogTarget = "journal"
-)
-
-func (LogTarget) choices() []string { return []string{"file", "journal"} }
-
-// LogType is the form of a log's lines.
-type LogType string
-
-// The forms.
-const (
-	LogText LogType = "text"
-	LogJSON LogType = "json"
-)
-
-func (LogType) choices() []string { return []string{"text", "json"} }
-
-// A LogFile is a path, [LogInHome], or empty for none.
-type LogFile string
-
-// LogInHome is the log file that is named after the app.
-const LogInHome LogFile = "true"
-
-func (f *LogFile) decode(value any) error {
-	if on, err := asBool(value); err == nil {
-		if *f = ""; on {
-			*f = LogInHome
-		}
-		return nil
-	}
-	path, err := asText(value)
-	*f = LogFile(path)
-	return err
-}
-
 // HomeLogMaxSize is the log_max_size of logs in the home, unless one is given.
 const HomeLogMaxSize Size = 100 << 20
 
@@ -158,7 +120,7 @@ func (s *Spec) Guarded() bool { return s.SoftGuards || !s.CgroupEnforce }
 
 // Files returns the settings that name a file, for making them absolute.
 func (s *Spec) Files() []*string {
-	files := []*string{&s.EnvFile, &s.OutFile, &s.ErrorFile}
+	files := []*string{&s.EnvFile, &s.PIDFile, &s.OutFile, &s.ErrorFile}
 	if s.LogFile != LogInHome {
 		files = append(files, (*string)(&s.LogFile))
 	}

@@ -23,6 +23,9 @@ func (s *Spec) Validate() error {
 	if err := CheckName(s.Namespace); err != nil {
 		return &KeyError{"namespace", err}
 	}
+	if s.InstanceVar == "" || strings.Contains(s.InstanceVar, "=") {
+		return keyErrorf("instance_var", "%q cannot be the name of a variable", s.InstanceVar)
+	}
 	return s.validateEnforcement()
 }
 

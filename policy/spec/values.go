@@ -43,14 +43,94 @@ func (p *Principal) decode(value any) error {
 	return err
 }
 
+// A LogFile is a path, [LogInHome], or empty for none.
+type LogFile string
+
+// LogInHome is the log file that is named after the app.
+const LogInHome LogFile = "true"
+
+func (f *LogFile) decode(value any) error {
+	if on, err := asBool(value); err == nil {
+		if *f = ""; on {
+			*f = LogInHome
+		}
+		return nil
+	}
+	path, err := asText(value)
+	*f = LogFile(path)
+	return err
+}
+
+// Texts are a list, or one text as a list of one.
+type Texts []string
+
+func (t *Texts) decode(value any) (err error) {
+	*t, err = asList(value, asText)
+	*t = slices.DeleteFunc(*t, func(text string) bool { return text == "" })
+	if len(*t) == 0 {
+		*t = nil
+	}
+	return err
+}
+
+func (t Texts) String() string { return Words(t).String() }
+
+// decodeSwitch reads a list that may also be true, which stands for all, or false.
+func (t *Texts) decodeSwitch(value any, all string) error {
+	if on, err := asBool(value); err == nil {
+		if value = ""; on {
+			value = all
+		}
+	}
+	return t.decode(value)
+}
+
+// Watch is paths from the app's folder.
+type Watch Texts
+
+func (w *Watch) decode(value any) error { return (*Texts)(w).decodeSwitch(value, ".") }
+func (w Watch) String() string          { return Texts(w).String() }
+
+// A Filter is parts of the names of variables to drop.
+type Filter Texts
+
+const filterAll = "*"
+
+func (f *Filter) decode(value any) error { return (*Texts)(f).decodeSwitch(value, filterAll) }
+func (f Filter) String() string          { return Texts(f).String() }
+
+// Drops reports whether the filter drops a variable.
+func (f Filter) Drops(name string) bool {
+	return slices.ContainsFunc(f, func(part string) bool {
+		return strings.Contains(name, part) || part == filterAll && name != "PATH" && name != "HOME"
+	})
+}
+
+// A Schedule is a cron expression, or empty for none.
+type Schedule string
+
+func (s *Schedule) decode(value any) error {
+	text, err := asScalar(value)
+	if text == "0" || text == "false" { // pm2's ways to turn it off
+		text = ""
+	}
+	*s = Schedule(strings.TrimSpace(text))
+	return err
+}
+
+// splitText makes a list of a text with commas or spaces, as a flag gives it.
+func splitText(value any) any {
+	if text, ok := value.(string); ok {
+		return strings.Fields(strings.ReplaceAll(text, ",", " "))
+	}
+	return value
+}
+
 // ExitCodes is a set of exit codes.
 type ExitCodes []int
 
 func (c *ExitCodes) decode(value any) (err error) {
-	if text, ok := value.(string); ok {
-		value = strings.Fields(strings.ReplaceAll(text, ",", " "))
-	}
-	*c, err = asList(value, func(code any) (int, error) { return asInt(code, 0, 255) })
+	*c, err = asList(splitText(value), func(code any) (int, error) { return asInt(code, 0, 255) })
 	return err
 }
 

@@ -110,7 +110,7 @@ func decode(w http.ResponseWriter, r *http.Request, request any) error {
 	err := decoder.Decode(request)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return api.Errorf(api.KindTooLarge, "the request is larger than %d MiB; send fewer apps at a time", maxRequestBytes>>20)
-	} else if err != nil && err != io.EOF {
+	} else if err != nil {
 		return api.Errorf(api.KindInvalid, "cannot read the request: %v", err)
 	}
 	return nil
