@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -62,6 +63,9 @@ func boot(t *testing.T, suite string) *machine {
 	t.Cleanup(func() {
 		m.logoutAll()
 		m.Close()
+		if t.Failed() {
+			t.Log("console:\n" + strings.ReplaceAll(m.Console(), "\x1b", ""))
+		}
 	})
 	return m
 }

@@ -39,10 +39,11 @@ func Boot(image Image, dir string) (*Guest, error) {
 	ctx, kill := context.WithCancel(context.Background())
 	g := &Guest{image: image, port: port, console: filepath.Join(dir, "console.log"), kill: kill}
 	g.exited = startTied(exec.CommandContext(ctx, "qemu-system-x86_64",
-		"-accel", "tcg,thread=multi", "-smp", "2", "-m", "1536M", "-nodefaults", "-display", "none",
+		// With a second CPU, QEMU can run stale code while the kernel patches itself, which panics it.
+		"-accel", "tcg", "-smp", "1", "-m", "1536M", "-nodefaults", "-display", "none",
 		"-kernel", image.file("kernel"), "-initrd", image.file("initrd"),
 		// With addresses that repeat, QEMU translates a program once instead of at every exec.
-		"-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps init_on_alloc=0",
+		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=1 mitigations=off norandmaps init_on_alloc=0",
 		"-drive", "format=raw,if=virtio,snapshot=on,file="+image.file("disk"),
 		"-device", "virtio-rng-pci",
 		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", port),
@@ -59,6 +60,15 @@ func Boot(image Image, dir string) (*Guest, error) {
 func (g *Guest) Close() {
 	g.kill()
 	<-g.exited
+}
+
+// Console returns what the guest has written to its console, where a kernel panic shows.
+func (g *Guest) Console() string {
+	text, err := os.ReadFile(g.console)
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
 }
 
 // Reboot shuts the guest down in good order and waits until it is up again.
@@ -83,8 +93,7 @@ func (g *Guest) awaitBoot() error {
 		case err := <-g.exited:
 			return errors.Join(errors.New("the guest ended as it booted"), err)
 		case <-ctx.Done():
-			console, err := os.ReadFile(g.console)
-			return errors.Join(fmt.Errorf("the guest did not boot; its console says:\n%s", console), err)
+			return fmt.Errorf("the guest did not boot; its console says:\n%s", g.Console())
 		case <-time.After(time.Second):
 		}
 	}
