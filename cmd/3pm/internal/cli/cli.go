@@ -46,6 +46,9 @@ type program struct {
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	p := &program{stdout: stdout, stderr: stderr, screen: render.ScreenOf(stdout)}
 	root := p.root()
+	if cmd, _, _ := root.Find(args); cmd.Name() == "scale" {
+		args = shieldNegative(args)
+	}
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -97,7 +100,7 @@ or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.
 	root.SetHelpCommand(helpCommand(root))
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
-		p.startCommand(), p.restartCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
+		p.startCommand(), p.restartCommand(), p.reloadCommand(), p.scaleCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
 		p.listCommand(), p.showCommand(), p.logsCommand(), p.envCommand(), p.validateCommand(),
 		p.flushCommand(), p.reloadLogsCommand(), p.updateCommand(),
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),

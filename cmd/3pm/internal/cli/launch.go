@@ -20,6 +20,7 @@ type launch struct {
 	only      only
 	wait      bool
 	updateEnv bool
+	reload    bool
 
 	caller caller
 	files  []*ecosystem.File
@@ -93,8 +94,8 @@ type plan struct {
 
 func (l *launch) plan(apps []api.App, update api.ShellUpdate) plan {
 	return plan{
-		start:   api.StartRequest{Apps: apps, Shell: l.caller.shell, ShellUpdate: update, Wait: l.wait},
-		restart: api.RestartRequest{Patch: l.patch, Base: l.caller.dir, Wait: l.wait},
+		start:   api.StartRequest{Apps: apps, Shell: l.caller.shell, ShellUpdate: update, Wait: l.wait, Reload: l.reload},
+		restart: api.RestartRequest{Patch: l.patch, Base: l.caller.dir, Wait: l.wait, Reload: l.reload},
 	}
 }
 

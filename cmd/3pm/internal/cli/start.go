@@ -87,7 +87,7 @@ func (p *program) isListed(ctx context.Context, word string) (bool, error) {
 }
 
 func (p *program) restartCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return p.restarting(false, &cobra.Command{
 		Use:   "restart TARGET... [flags] [-- ARGS...]",
 		Short: "Restart apps, changing the settings given",
 		Long: `Restart apps, and start those that do not run. Only the flags given change, and
@@ -97,8 +97,25 @@ their profile unless --env is given. Each switch also has a --no- form.`,
   3pm restart api --max-memory-restart 500M
   3pm restart api --update-env
   3pm restart ecosystem.toml --only api --wait`,
-	}
+	})
+}
+
+func (p *program) reloadCommand() *cobra.Command {
+	return p.restarting(true, &cobra.Command{
+		Use:   "reload TARGET... [flags] [-- ARGS...]",
+		Short: "Replace apps' instances one by one, losing no request",
+		Long: `Replace each instance once its replacement is ready and has outlived min_uptime.
+If a replacement fails, the old instances keep serving and the settings stay.
+An app that shares no socket is restarted. Files and flags are as for restart.`,
+		Example: `  3pm reload api
+  3pm reload api --update-env
+  3pm reload ecosystem.config.js --env production`,
+	})
+}
+
+func (p *program) restarting(reload bool, cmd *cobra.Command) *cobra.Command {
 	l := newLaunch(cmd)
+	l.reload = reload
 	cmd.PreRunE = l.parse
 	cmd.RunE = p.withAgent(func(ctx context.Context, _ []string) error { return p.restart(ctx, l) })
 	return cmd

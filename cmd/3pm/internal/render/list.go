@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"threepm/agent/api"
@@ -25,8 +26,11 @@ func listTable(rows []api.Summary) *table {
 	t := &table{columns: []column{
 		{title: "id", right: true}, {title: "name", elastic: true}, {title: "namespace", elastic: true},
 		{title: "status"}, {title: "pid", right: true}, {title: "uptime", right: true}, {title: "restarts", right: true},
-		{title: "cpu", right: true}, {title: "mem", right: true}, {},
+		{title: "cpu", right: true}, {title: "mem", right: true}, {}, {title: "waits for", elastic: true},
 	}}
+	if len(rows) == 0 {
+		t.columns = t.columns[:len(t.columns)-1]
+	}
 	usual := spec.Default().Namespace
 	grouped := slices.ContainsFunc(rows, func(row api.Summary) bool { return row.Namespace != usual })
 	for _, row := range rows {
@@ -40,7 +44,8 @@ func listTable(rows []api.Summary) *table {
 		live := liveFigures(row)
 		t.add(cell{text: strconv.Itoa(row.ID)}, cell{text: row.Name}, cell{text: namespace},
 			cell{string(row.Status), statusColour(row.Status)}, cell{text: live.pid}, cell{text: live.uptime},
-			cell{text: strconv.Itoa(row.Restarts)}, cell{text: live.cpu}, cell{text: live.memory}, cell{others, Dim})
+			cell{text: strconv.Itoa(row.Restarts)}, cell{text: live.cpu}, cell{text: live.memory}, cell{others, Dim},
+			cell{text: strings.Join(row.WaitingFor, ", ")})
 	}
 	return t
 }

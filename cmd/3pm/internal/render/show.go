@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"threepm/agent/api"
@@ -60,6 +61,9 @@ func stateFacts(row *api.Row) []fact {
 		{"id", strconv.Itoa(row.ID)},
 		{"instance", strconv.Itoa(row.Instance)},
 		{"status", string(row.Status)},
+		{"waits for", strings.Join(row.WaitingFor, ", ")},
+		{"mode", string(row.Mode)},
+		{"sockets", strings.Join(row.Sockets, ", ")},
 		{"pid", live.pid},
 		{"uptime", live.uptime},
 		{"restarts", restarts},
