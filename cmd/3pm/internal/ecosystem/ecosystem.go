@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"threepm/agent/api"
 	"threepm/agent/command"
@@ -22,11 +21,12 @@ import (
 
 // A File is an ecosystem file that is valid under each of its profiles.
 type File struct {
-	path    string // as the user gave it
-	origin  api.Origin
-	shell   spec.Env
-	entries []entry
-	names   []string // of the apps under every profile, sorted
+	path     string // as the user gave it
+	origin   api.Origin
+	shell    spec.Env
+	entries  []entry
+	names    []string // of the apps under every profile, sorted
+	warnings []string
 }
 
 // An entry is one app of a file. Later layers win, and a profile's come last.
@@ -40,9 +40,6 @@ type layer struct {
 	label string // for messages: `[defaults]`
 	patch spec.Patch
 }
-
-// HasExtension reports whether path is named as an ecosystem file is.
-func HasExtension(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
 
 // Load reads and checks a file. Relative paths in it start at base, or if that
 // is empty, where its format says. A ~ is the shell's HOME.
@@ -96,6 +93,9 @@ func (f *File) check() error {
 	slices.Sort(f.names)
 	return nil
 }
+
+// Warnings returns what the user should be told about the file, a line each.
+func (f *File) Warnings() []string { return f.warnings }
 
 // String returns the file's path as it was given.
 func (f *File) String() string { return f.path }
