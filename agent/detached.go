@@ -52,7 +52,8 @@ func runDetached(dir home.Dir) error {
 	signal.Notify(p.signals, syscall.SIGCHLD, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
 	for {
 		status, ready, err := p.runAgent()
-		crashed := status.Signaled() || status.ExitStatus() == 2
+		// One that fails after it was ready is an update's new program, and the old may still be there.
+		crashed := status.Signaled() || status.ExitStatus() == 2 || ready && status.ExitStatus() == ExitFailure
 		if err != nil || !crashed || p.stopping || !p.served {
 			if !p.served {
 				withdrawDemand(dir)
@@ -83,22 +84,24 @@ func (p *parent) startAgent() (pid int, link *net.UnixConn, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	defer syscall.Close(ends[1])
 	near := os.NewFile(uintptr(ends[0]), "link")
 	defer near.Close()
-	conn, err := net.FileConn(near)
-	if err != nil {
-		return 0, nil, err
-	}
-	fds, names := p.kept.Bequeath()
-	files := slices.Concat([]uintptr{0, 1, 2}, fds, []uintptr{uintptr(ends[1])})
+	files := []uintptr{0, 1, 2, uintptr(ends[1])}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { // the caller's own service is not the agent's
 		return strings.HasPrefix(entry, "LISTEN_") || strings.HasPrefix(entry, keep.LinkVariable+"=")
 	})
-	env = append(env, names, fmt.Sprintf("%s=%d", keep.LinkVariable, len(files)-1))
-	if pid, err = syscall.ForkExec(p.program, []string{p.program}, &syscall.ProcAttr{Env: env, Files: files}); err != nil {
-		conn.Close()
+	env = append(env, keep.BequestVariable+"=1", fmt.Sprintf("%s=%d", keep.LinkVariable, len(files)-1))
+	pid, err = syscall.ForkExec(p.program, []string{p.program}, &syscall.ProcAttr{Env: env, Files: files})
+	syscall.Close(ends[1])
+	if err != nil {
 		return 0, nil, fmt.Errorf("cannot run %s: %w", p.program, err)
+	}
+	if p.kept.Bequeath(keep.NewKeeper(ends[0])) != nil {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // it has died or is stuck, and the next may do better
+	}
+	conn, err := net.FileConn(near)
+	if err != nil {
+		return 0, nil, err
 	}
 	return pid, conn.(*net.UnixConn), nil
 }

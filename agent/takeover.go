@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -19,9 +20,6 @@ import (
 	"threepm/units/cgroup"
 )
 
-// yielded ends the stream of descriptors that an agent sends to its successor.
-const yielded = "YIELDED=1"
-
 // yield gives the apps to the agent at the other end of conn, and exits. It
 // returns only if that fails.
 func (a *agent) yield(conn *net.UnixConn) error {
@@ -36,12 +34,7 @@ func (a *agent) yield(conn *net.UnixConn) error {
 	successor := keep.NewKeeper(fd)
 	return a.apps.Freeze(func() error {
 		return a.kept.Lend(func(kept keep.Set) error {
-			for name, fd := range kept {
-				if err := successor.Store(name, fd); err != nil {
-					return fmt.Errorf("cannot yield to the service: %w", err)
-				}
-			}
-			if err := successor.Notify(yielded); err != nil {
+			if err := kept.Bequeath(successor); err != nil {
 				return fmt.Errorf("cannot yield to the service: %w", err)
 			}
 			a.log.Info("the service's agent takes over")
@@ -75,12 +68,14 @@ func (a *agent) takeOver() (keep.Set, error) {
 	}
 	kept := keep.Set{}
 	said, err := kept.Receive(conn)
-	if said != yielded {
+	if said != keep.Bequeathed {
 		for fd := range maps.Values(kept) {
 			closeFD(fd)
 		}
-		_, body, _ := strings.Cut(said, "\r\n\r\n")
-		return nil, fmt.Errorf("%w in %s, and did not yield (%s%v); stop it with: 3pm kill", ErrServed, a.home, body, err)
+		if _, body, _ := strings.Cut(said, "\r\n\r\n"); err == nil {
+			err = errors.New(strings.TrimSpace(body))
+		}
+		return nil, fmt.Errorf("%w in %s, and did not yield (%w); stop it with: 3pm kill", ErrServed, a.home, err)
 	}
 	for name, fd := range kept {
 		if err := a.keeper.Store(name, fd); err != nil {

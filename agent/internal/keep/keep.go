@@ -13,8 +13,8 @@ import (
 	"syscall"
 )
 
-// Set is descriptors by name. Names are short, as they all travel in one
-// environment variable.
+// Set is descriptors by name. Names are short, as systemd passes them all in
+// one environment variable.
 type Set map[string]int
 
 // A Store tracks the kept descriptors. It is safe for concurrent use.

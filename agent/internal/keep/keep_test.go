@@ -154,21 +154,37 @@ func TestAStoreWorksWithoutItsKeeper(t *testing.T) {
 	}
 }
 
-func TestInheritFindsWhatWasBequeathedToThisProcessAlone(t *testing.T) {
-	set := Set{"socket": 20, "o1": 30, "e1": 40}
-	fds, variable := set.Bequeath()
-	name, value, _ := strings.Cut(variable, "=")
-	for pid, want := range map[string]int{"": 3, strconv.Itoa(os.Getpid()): 3, strconv.Itoa(os.Getpid() + 1): 0} {
-		t.Setenv(name, value)
-		t.Setenv("LISTEN_PID", pid)
-		got := Inherit()
-		if len(got) != want || os.Getenv(name)+os.Getenv("LISTEN_PID") != "" {
-			t.Errorf("LISTEN_PID=%s: got %v, want %d descriptors and the variables cleared", pid, got, want)
+func TestInheritFindsWhatSystemdPassedToThisProcessAlone(t *testing.T) {
+	passed := Set{"socket": 3, "o1": 4, "e1": 5}
+	for pid, want := range map[int]Set{os.Getpid(): passed, os.Getpid() + 1: {}} {
+		t.Setenv("LISTEN_FDNAMES", "socket:o1:e1")
+		t.Setenv("LISTEN_PID", strconv.Itoa(pid))
+		if got := Inherit(); !maps.Equal(got, want) || os.Getenv("LISTEN_FDNAMES")+os.Getenv("LISTEN_PID") != "" {
+			t.Errorf("LISTEN_PID=%d: got %v, want %v and the variables cleared", pid, got, want)
 		}
-		for name, fd := range got {
-			if fds[fd-firstInherited] != uintptr(set[name]) {
-				t.Errorf("%s is at %d, which was given %d", name, fd, fds[fd-firstInherited])
-			}
-		}
+	}
+}
+
+func TestABequestMayHaveMoreNamesThanAVariableHolds(t *testing.T) {
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_SEQPACKET, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(ends[0])
+	defer syscall.Close(ends[1])
+	set := Set{}
+	for i := range 600 {
+		set[strings.Repeat("n", 250)+strconv.Itoa(i)] = syscall.Stderr
+	}
+	sent := make(chan error)
+	go func() { sent <- set.Bequeath(NewKeeper(ends[0])) }()
+	t.Setenv(LinkVariable, strconv.Itoa(ends[1]))
+	t.Setenv(BequestVariable, "1")
+	got := Inherit()
+	for _, fd := range got {
+		syscall.Close(fd)
+	}
+	if err := <-sent; err != nil || len(got) != len(set) || os.Getenv(BequestVariable) != "" {
+		t.Errorf("got %d of %d descriptors (%v), want all and the variable cleared", len(got), len(set), err)
 	}
 }

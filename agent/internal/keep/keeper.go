@@ -17,8 +17,6 @@ const (
 	LinkVariable = "THREEPM_KEEPER_FD"
 	// sendTimeout bounds the wait for a keeper that has stopped reading.
 	sendTimeout = 5 * time.Second
-	// firstInherited is where sd_listen_fds's protocol puts the first descriptor.
-	firstInherited = 3
 )
 
 // A Keeper is a line to whoever keeps descriptors. A nil Keeper takes every
@@ -124,33 +122,4 @@ func FirstRight(control []byte) (fd int, ok bool) {
 		return 0, false
 	}
 	return fds[0], true
-}
-
-// Inherit returns what a keeper passed to this process by sd_listen_fds's
-// protocol. It clears the variables, which would mislead the next program.
-func Inherit() Set {
-	self := strconv.Itoa(os.Getpid())
-	names := os.Getenv("LISTEN_FDNAMES")
-	mine := names != "" && cmp.Or(os.Getenv("LISTEN_PID"), self) == self
-	for _, name := range []string{"LISTEN_PID", "LISTEN_FDS", "LISTEN_FDNAMES"} {
-		os.Unsetenv(name)
-	}
-	set := Set{}
-	if mine {
-		for i, name := range strings.Split(names, ":") {
-			syscall.CloseOnExec(firstInherited + i)
-			set[name] = firstInherited + i
-		}
-	}
-	return set
-}
-
-// Bequeath returns the descriptors to put after a child's standard three, and
-// the variable that lets [Inherit] find them.
-func (s Set) Bequeath() (fds []uintptr, variable string) {
-	names := make([]string, 0, len(s))
-	for name, fd := range s {
-		names, fds = append(names, name), append(fds, uintptr(fd))
-	}
-	return fds, "LISTEN_FDNAMES=" + strings.Join(names, ":")
 }
