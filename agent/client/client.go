@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -62,9 +63,19 @@ func dial(ctx context.Context, dir home.Dir) (net.Conn, error) {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return nil, fmt.Errorf("%w in %s", ErrNoAgent, dir)
 	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("%w: the agent in %s belongs to another user; run 3pm as that user or as root", fs.ErrPermission, dir)
+		return nil, notYours(dir)
 	}
 	return nil, err
+}
+
+func notYours(dir home.Dir) error {
+	return fmt.Errorf("%w: the agent in %s belongs to another user; run 3pm as that user or as root", fs.ErrPermission, dir)
+}
+
+// admitted reports whether the agent would serve this user. On others it hangs up.
+func admitted(dir home.Dir) bool {
+	info, err := os.Stat(dir.Socket())
+	return err != nil || os.Geteuid() == 0 || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
 }
 
 // Ping describes the agent.
@@ -213,7 +224,9 @@ func (c *Client) open(ctx context.Context, method, path string, body io.Reader) 
 		return nil, err
 	}
 	response, err := c.transport.RoundTrip(request)
-	if err != nil {
+	if err != nil && !admitted(c.home) {
+		return nil, notYours(c.home)
+	} else if err != nil {
 		return nil, interrupted(err)
 	}
 	if version := response.Header.Get(api.VersionHeader); version != "" && version != api.Version && c.OnOtherVersion != nil {
