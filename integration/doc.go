@@ -37,7 +37,8 @@
 // value. Strings compare bare, and anything else as compact JSON. A number may
 // end in M for MiB.
 //
-// The condition [cgroup2] holds where /sys/fs/cgroup is cgroup v2.
+// The condition [cgroup2] holds where /sys/fs/cgroup is cgroup v2, [exitinfo]
+// where the kernel tells the exit status of an adopted app, and [root] for root.
 //
 // # Waiting
 //

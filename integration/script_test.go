@@ -56,9 +56,14 @@ func (s session) end() {
 }
 
 func condition(name string) (bool, error) {
-	if name != "cgroup2" {
-		return false, fmt.Errorf("unknown condition %q", name)
+	switch name {
+	case "cgroup2":
+		_, err := os.Stat("/sys/fs/cgroup/cgroup.controllers")
+		return err == nil, nil
+	case "exitinfo":
+		return harness.KernelKeepsExits(), nil
+	case "root":
+		return os.Geteuid() == 0, nil
 	}
-	_, err := os.Stat("/sys/fs/cgroup/cgroup.controllers")
-	return err == nil, nil
+	return false, fmt.Errorf("unknown condition %q", name)
 }

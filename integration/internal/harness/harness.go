@@ -25,16 +25,34 @@ func Build(t testing.TB) string {
 	t.Helper()
 	bin := t.TempDir()
 	cgo, race := "0", "false"
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if Racing() {
 		cgo, race = "1", "true"
 	}
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-race="+race, "-o", bin,
-		"threepm/cmd/3pm", "threepm/cmd/3pm-agent")
+	goBuild(t, cgo, "-race="+race, "-o", bin, "threepm/cmd/3pm", "threepm/cmd/3pm-agent")
+	return bin
+}
+
+// BuildProgram builds one package, without the race detector, and returns its path.
+func BuildProgram(t testing.TB, pkg string, flags ...string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), filepath.Base(pkg))
+	goBuild(t, "0", slices.Concat(flags, []string{"-o", program, pkg})...)
+	return program
+}
+
+func goBuild(t testing.TB, cgo string, args ...string) {
+	t.Helper()
+	build := exec.CommandContext(t.Context(), "go", append([]string{"build", "-buildvcs=false"}, args...)...)
 	build.Env = append(os.Environ(), "CGO_ENABLED="+cgo)
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the programs: %v\n%s", err, output)
 	}
-	return bin
+}
+
+// Racing reports whether the test has the race detector.
+func Racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // A Skipper is the part of a test, or of a script, that [Need] uses.

@@ -8,7 +8,18 @@ import (
 	"syscall"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
+
+// KernelKeepsExits reports whether a process's exit status can be had by others
+// than its parent, as from Linux 6.15.
+func KernelKeepsExits() bool {
+	var name unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&name) // without a release, the answer is no
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	return major > 6 || major == 6 && minor >= 15
+}
 
 // Alive reports whether a process runs. A zombie does not: when an orphan is
 // reaped is up to the host's init.
