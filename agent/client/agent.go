@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -34,7 +34,7 @@ func FindAgent() (string, error) {
 }
 
 // EnsureAgent starts an agent unless one runs. It returns what the user should
-// be told about that, if anything.
+// be told about that, if anything, even with an error.
 func (c *Client) EnsureAgent(ctx context.Context) (notice string, err error) {
 	if err := c.probe(ctx); !errors.Is(err, ErrNoAgent) {
 		return "", err
@@ -60,14 +60,27 @@ func (c *Client) EnsureAgent(ctx context.Context) (notice string, err error) {
 	said, _ := io.ReadAll(stderr) // the probe below is the verdict
 	stop()
 	go launcher.Wait() //nolint:errcheck // only reaps it
-	notice = string(bytes.TrimSpace(said))
 	if err := c.probe(ctx); err != nil {
-		if notice == "" {
-			return "", fmt.Errorf("cannot start the agent: %w; see %s", err, c.home.AgentLog())
-		}
-		return "", fmt.Errorf("cannot start the agent: %s", notice)
+		return launchFailure(string(said), fmt.Errorf("%w; see %s", err, c.home.AgentLog()))
 	}
-	return notice, nil
+	return strings.TrimSpace(string(said)), nil
+}
+
+// launchFailure parts what a launcher said into its notices and its reason for
+// failing, which is otherwise if it gave none.
+func launchFailure(said string, otherwise error) (notice string, err error) {
+	var notices, reasons []string
+	for line := range strings.Lines(said) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "3pm: ") {
+			notices = append(notices, line)
+		} else if line != "" {
+			reasons = append(reasons, line)
+		}
+	}
+	if err = otherwise; len(reasons) > 0 {
+		err = errors.New(strings.Join(reasons, "; "))
+	}
+	return strings.Join(notices, "\n"), fmt.Errorf("cannot start the agent: %w", err)
 }
 
 func (c *Client) probe(ctx context.Context) error {

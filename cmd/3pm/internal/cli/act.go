@@ -9,6 +9,7 @@ import (
 	"threepm/agent/api"
 	"threepm/agent/client"
 	"threepm/cmd/3pm/internal/render"
+	"threepm/policy/spec"
 )
 
 func (p *program) stopCommand() *cobra.Command {
@@ -43,9 +44,13 @@ func (p *program) resetCommand() *cobra.Command {
 func (p *program) actOnTargets(act func(*client.Client, context.Context, ...string) (api.Result, error), cmd *cobra.Command) *cobra.Command {
 	var only only
 	only.declare(cmd.Flags())
+	// A file stands for its apps under every profile, and a stopped app is never watched.
+	cmd.Flags().String("env", "", "")
+	hide(cmd.Flags(), "env")
+	ignore(cmd.Flags(), "watch", "update-env")
 	cmd.Args = someTargets
 	cmd.RunE = p.withAgent(func(ctx context.Context, args []string) error {
-		selection, err := parseTargets(args, only)
+		selection, err := p.parseTargets(ctx, args, only, p.isListed)
 		if err != nil {
 			return err
 		}
@@ -61,13 +66,52 @@ func (p *program) actOnTargets(act func(*client.Client, context.Context, ...stri
 	return cmd
 }
 
+func (p *program) sendSignalCommand() *cobra.Command {
+	var signal spec.Signal
+	send := func(agent *client.Client, ctx context.Context, targets ...string) (api.Result, error) {
+		return agent.Signal(ctx, api.SignalRequest{Selection: api.Selection{Targets: targets}, Signal: signal})
+	}
+	cmd := p.actOnTargets(send, &cobra.Command{
+		Use:     "sendSignal SIGNAL TARGET...",
+		Short:   "Send a signal to apps' leaders",
+		Example: "  3pm sendSignal SIGUSR2 api",
+	})
+	cmd.Args = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) < 2 {
+			return misusef("sendSignal needs a signal and a target; usage: %s", cmd.UseLine())
+		}
+		if signal, err = spec.ParseSignal(args[0]); err != nil {
+			return misusef("the first argument %w", err)
+		}
+		return nil
+	}
+	act := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return act(cmd, args[1:]) }
+	return cmd
+}
+
 func (p *program) saveCommand() *cobra.Command {
-	return p.actOnList((*client.Client).Save, &cobra.Command{
+	var force bool
+	save := func(agent *client.Client, ctx context.Context) (api.Result, error) {
+		rows, err := agent.Summaries(ctx)
+		if err != nil {
+			return api.Result{}, err
+		}
+		if len(rows) == 0 && !force {
+			p.sayf("3pm: the list is empty, so the snapshot stays as it is; empty it with: 3pm save --force")
+			return api.Result{}, nil
+		}
+		return agent.Save(ctx)
+	}
+	cmd := p.actOnList(save, &cobra.Command{
 		Use:     "save",
+		Aliases: []string{"dump"},
 		Short:   "Keep a snapshot of the app list",
 		Long:    "Keep a snapshot of the app list, from which resurrect restores deleted apps.\nThe list itself is saved at every change, without this command.",
 		Example: "  3pm save",
 	})
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "replace the snapshot even with an empty list")
+	return cmd
 }
 
 func (p *program) resurrectCommand() *cobra.Command {
@@ -106,7 +150,7 @@ func (p *program) killCommand() *cobra.Command {
 			if err := p.report(result, err); err != nil {
 				return err
 			}
-			p.sayf("the agent has stopped")
+			p.notify("the agent has stopped")
 			return nil
 		}),
 	}
@@ -130,7 +174,10 @@ func (p *program) report(result api.Result, err error) error {
 	if len(result.Rows) > 0 {
 		out = append(out, p.screen.List(result.Rows)...)
 	}
-	printErr := p.print(out)
+	var printErr error
+	if !p.silent {
+		printErr = p.print(out)
+	}
 	for _, failure := range result.Failures {
 		p.sayf("3pm: %s (id %d): %s", failure.Name, failure.ID, failure.Message)
 		for _, line := range failure.Stderr {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,8 @@ func misusef(format string, args ...any) error { return usageError{fmt.Errorf(fo
 
 // A program is one run of the CLI.
 type program struct {
+	line           []string // the arguments
+	silent         bool
 	stdout, stderr io.Writer
 	screen         render.Screen // of stdout
 	home           home.Dir
@@ -44,12 +47,9 @@ type program struct {
 
 // Run carries out a command line and returns the exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	p := &program{stdout: stdout, stderr: stderr, screen: render.ScreenOf(stdout)}
+	p := &program{line: args, stdout: stdout, stderr: stderr, screen: render.ScreenOf(stdout)}
 	root := p.root()
-	if cmd, _, _ := root.Find(args); cmd.Name() == "scale" {
-		args = shieldNegative(args)
-	}
-	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	root.SetArgs(append([]string{}, respell(root, args)...)) // cobra takes nil for os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -78,7 +78,7 @@ func (p *program) root() *cobra.Command {
 tree to its memory and CPU limits.
 
 A TARGET is an app's name, a row's id, a namespace, a /regex/ over names, "all",
-or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.`,
+a script or an ecosystem file. THREEPM_HOME is the folder of the agent and its logs.`,
 		Example: `  3pm start api.js --max-memory-restart 300M
   3pm start ecosystem.toml --env production
   3pm ls --tree
@@ -90,6 +90,14 @@ or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.
 	}
 	// Rewording cobra's own version flag would link in a template engine.
 	version := root.Flags().BoolP("version", "v", false, "print the version")
+	root.Flags().BoolVarP(version, "Version", "V", false, "")
+	hide(root.Flags(), "Version")
+	root.PersistentFlags().BoolVarP(&p.silent, "silent", "s", false, "report only warnings and failures of a command that acts")
+	root.PersistentFlags().BoolFunc("no-color", "", func(string) error {
+		p.screen.Colour = false
+		return nil
+	})
+	hide(root.PersistentFlags(), "no-color")
 	root.RunE = func(_ *cobra.Command, args []string) error {
 		if *version {
 			return p.print([]byte(api.Version + "\n"))
@@ -103,10 +111,17 @@ or an ecosystem file. THREEPM_HOME chooses the folder of the agent and its logs.
 		p.startCommand(), p.restartCommand(), p.reloadCommand(), p.scaleCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
 		p.listCommand(), p.showCommand(), p.logsCommand(), p.envCommand(), p.validateCommand(),
 		p.flushCommand(), p.reloadLogsCommand(), p.updateCommand(),
+		p.sendSignalCommand(), p.pidCommand(), p.idCommand(), p.jlistCommand(), p.prettylistCommand(),
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
 		p.startupCommand(), p.unstartupCommand(), p.doctorCommand(),
 	)
 	return root
+}
+
+// mayConcern reports whether the command line could be about cmd. It spares a
+// quick command the declaring of others' many flags.
+func (p *program) mayConcern(cmd *cobra.Command) bool {
+	return len(p.line) == 0 || slices.ContainsFunc(p.line, func(arg string) bool { return arg == cmd.Name() || cmd.HasAlias(arg) })
 }
 
 // withAgent makes a command's body of a function that needs the home's client.
@@ -127,6 +142,9 @@ func (p *program) sayf(format string, args ...any) {
 }
 
 func (p *program) notify(notice string) {
+	if p.silent {
+		return
+	}
 	for line := range strings.Lines(notice) {
 		p.sayf("%s", strings.TrimSuffix(line, "\n"))
 	}

@@ -42,6 +42,7 @@ type requests struct {
 	Start   *api.StartRequest
 	Restart *api.RestartRequest
 	Stop    *api.Selection
+	Scale   *api.ScaleRequest
 }
 
 func (f *fakeAgent) serve(t *testing.T) *fakeAgent {
@@ -74,7 +75,7 @@ func (f *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *fakeAgent) answer(r *http.Request) (any, *api.Error) {
-	if into, ok := map[string]any{api.PathStart: &f.asked.Start, api.PathRestart: &f.asked.Restart, api.PathStop: &f.asked.Stop}[r.URL.Path]; ok {
+	if into, ok := map[string]any{api.PathStart: &f.asked.Start, api.PathRestart: &f.asked.Restart, api.PathStop: &f.asked.Stop, api.PathScale: &f.asked.Scale}[r.URL.Path]; ok {
 		if err := json.NewDecoder(r.Body).Decode(into); err != nil {
 			return nil, &api.Error{Kind: api.KindInvalid, Message: err.Error()}
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func (p *program) flushCommand() *cobra.Command {
-	flush := func(agent *client.Client, ctx context.Context, targets ...string) (api.Result, error) { //nolint:revive // the shape of a method of the client
+	flush := func(agent *client.Client, ctx context.Context, targets ...string) (api.Result, error) {
 		if len(targets) == 0 {
 			targets = []string{"all"}
 		}

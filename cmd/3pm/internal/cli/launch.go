@@ -4,69 +4,97 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"threepm/agent/api"
 	"threepm/cmd/3pm/internal/ecosystem"
 	"threepm/policy/spec"
 )
 
-// A launch is the flags that start and restart share, and what they come to.
+// A launch is the flags that start, restart and reload share, and what they come to.
 type launch struct {
 	patch     spec.Patch
 	profile   string
-	only      only
 	wait      bool
 	updateEnv bool
+	attach    bool
+	force     bool
 	reload    bool
 
 	caller caller
-	files  []*ecosystem.File
-	words  []string // the arguments that are not ecosystem files
+	selection
 }
 
-func newLaunch(cmd *cobra.Command) *launch {
+// launching completes a command that starts apps.
+func (p *program) launching(cmd *cobra.Command, run func(context.Context, *launch) error) *cobra.Command {
 	l := &launch{patch: spec.Patch{}}
+	if p.mayConcern(cmd) {
+		l.declare(cmd)
+	}
+	cmd.RunE = p.withAgent(func(ctx context.Context, args []string) error {
+		args, err := l.parse(cmd, args)
+		if err != nil {
+			return err
+		}
+		if l.selection, err = p.parseTargets(ctx, args, l.only, p.isListed); err != nil {
+			return err
+		}
+		if l.profile != "" && len(l.files) == 0 {
+			return misusef("--env chooses a profile of an ecosystem file, and none is given")
+		}
+		for _, file := range l.files {
+			for _, warning := range file.Warnings() {
+				p.sayf("3pm: warning: %s", warning)
+			}
+		}
+		return run(ctx, l)
+	})
+	return cmd
+}
+
+func (l *launch) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&l.profile, "env", "", "use this `profile` of an ecosystem file")
 	l.only.declare(flags)
 	flags.BoolVar(&l.wait, "wait", false, "return once each app is ready and has outlived min_uptime, or fail with its last output")
 	flags.BoolVarP(&l.updateEnv, "update-env", "a", false, "merge this shell's environment into a listed app's, and re-read its ecosystem file")
+	flags.BoolVar(&l.attach, "attach", false, "then follow the apps' logs; they keep running after Ctrl-C")
+	flags.BoolVarP(&l.force, "force", "f", false, "add the app under the next free name if its own is taken")
 	addSettingFlags(flags, l.patch)
-	return l
+	addPM2Flags(flags, l.patch)
+	if cmd.Name() != "start" { // whose help alone lists them
+		flags.VisitAll(func(flag *pflag.Flag) {
+			flag.Hidden = flag.Hidden || flag.Name == "force" || flag.Annotations[headingKey] != nil
+		})
+	}
 }
 
-// parse checks the command line and loads the files that it names.
-func (l *launch) parse(cmd *cobra.Command, args []string) (err error) {
+// parse checks the command line, and returns the arguments that say what to launch.
+func (l *launch) parse(cmd *cobra.Command, args []string) (_ []string, err error) {
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		args, l.patch["args"] = args[:dash], append([]string{}, args[dash:]...)
 	}
 	switch {
+	case len(args) == 0 && cmd.Name() == "start":
+		file, err := ecosystem.Find(".")
+		if err != nil {
+			return nil, misusef("nothing to start: %w", err)
+		}
+		args = []string{file}
 	case len(args) == 0:
-		return misusef("nothing to %s; usage: %s", cmd.Name(), cmd.UseLine())
+		return nil, misusef("nothing to %s; usage: %s", cmd.Name(), cmd.UseLine())
 	case slices.Contains(args, ""):
-		return misusef("an argument is empty; usage: %s", cmd.UseLine())
-	case cmd.Flags().Changed("env") && l.profile == "":
-		return misusef("--env: the profile's name is empty")
-	case l.patch["stop_exit_codes"] != nil && slices.ContainsFunc(args[1:], isDigits):
-		return misusef("--stop-exit-codes: separate the codes with commas, as in 0,3")
+		return nil, misusef("an argument is empty; usage: %s", cmd.UseLine())
 	}
-	if l.caller, err = newCaller(l.patch); err != nil {
-		return err
+	if cmd.Flags().Changed("env") && l.profile == "" {
+		return nil, misusef("--env: the profile's name is empty")
 	}
-	if l.files, l.words, err = loadFiles(args, l.only); err != nil {
-		return err
-	}
-	if l.profile != "" && len(l.files) == 0 {
-		return misusef("--env chooses a profile of an ecosystem file, and none is given")
-	}
-	return nil
+	l.caller, err = newCaller(l.patch)
+	return args, err
 }
-
-func isDigits(word string) bool { return strings.Trim(word, "0123456789") == "" }
 
 // fileApps returns the chosen apps of the files, with the flags laid over them.
 func (l *launch) fileApps(read func(*ecosystem.File) ([]api.App, error)) ([]api.App, error) {
@@ -159,35 +187,50 @@ func (p *program) check(ctx context.Context, request api.StartRequest) error {
 	return nil
 }
 
-func (p *program) carryOut(ctx context.Context, plan plan) error {
+// carryOut does what a launch has planned.
+func (p *program) carryOut(ctx context.Context, l *launch, plan plan) error {
 	if err := p.check(ctx, plan.start); err != nil {
 		return err
 	}
 	if err := p.ensureAgent(ctx); err != nil {
 		return err
 	}
+	result, err := p.send(ctx, plan)
+	if err := p.report(result, err); err != nil || !l.attach {
+		return err
+	}
+	var names []string
+	for _, row := range result.Rows {
+		names = append(names, row.Name)
+	}
+	logs := p.logsCommand()
+	logs.SetContext(ctx)
+	return logs.RunE(logs, slices.Compact(names))
+}
+
+func (p *program) send(ctx context.Context, plan plan) (api.Result, error) {
 	if len(plan.start.Apps) == 0 {
-		return p.report(p.agent.Restart(ctx, plan.restart))
+		return p.agent.Restart(ctx, plan.restart)
 	}
 	if len(plan.restart.Targets) == 0 {
-		return p.report(p.agent.Start(ctx, plan.start))
+		return p.agent.Start(ctx, plan.start)
 	}
 	// A target that matches nothing must stop the first request too.
 	if _, err := p.agent.Summaries(ctx, plan.restart.Targets...); err != nil {
-		return err
+		return api.Result{}, err
 	}
 	first, err := p.agent.Start(ctx, plan.start)
 	if err != nil && !isKind(err, api.KindFailed) {
-		return p.report(first, err)
+		return first, err
 	}
 	second, secondErr := p.agent.Restart(ctx, plan.restart)
 	if secondErr != nil {
 		err = secondErr
 	}
-	return p.report(api.Result{
+	return api.Result{
 		Rows:     slices.Concat(first.Rows, second.Rows),
 		Changes:  slices.Concat(first.Changes, second.Changes),
 		Notices:  slices.Concat(first.Notices, second.Notices),
 		Failures: slices.Concat(first.Failures, second.Failures),
-	}, err)
+	}, err
 }

@@ -18,7 +18,7 @@ func (p *program) lookAtTargets(cmd *cobra.Command, look func(ctx context.Contex
 	var only only
 	only.declare(cmd.Flags())
 	cmd.RunE = p.withAgent(func(ctx context.Context, args []string) error {
-		selection, err := parseTargets(args, only)
+		selection, err := p.parseTargets(ctx, args, only, p.isKnown)
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (p *program) lookAtTargets(cmd *cobra.Command, look func(ctx context.Contex
 func (p *program) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "ls [TARGET...]",
-		Aliases: []string{"list", "ps", "status"},
+		Aliases: []string{"list", "l", "ps", "status"},
 		Short:   "List apps",
 		Long:    "List apps. cpu and mem are the totals of each process tree, and +N counts its\nother processes.",
 		Example: `  3pm ls
@@ -70,7 +70,7 @@ func (p *program) nothingToList(err error, targets []string) bool {
 func (p *program) showCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "show TARGET...",
-		Aliases: []string{"describe", "info"},
+		Aliases: []string{"describe", "desc", "info"},
 		Short:   "Show an app's state, last exit, settings and processes",
 		Example: `  3pm show api
   3pm show api --json | jq .pid`,

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,13 +31,4 @@ func (p *program) scaleCommand() *cobra.Command {
 			return p.report(p.agent.Scale(ctx, api.ScaleRequest{Target: args[0], Instances: count, Relative: !isDigits(args[1])}))
 		}),
 	}
-}
-
-// shieldNegative moves a negative number behind a --, where it is not a flag.
-func shieldNegative(args []string) []string {
-	i := slices.IndexFunc(args, func(arg string) bool { return arg != "-" && strings.HasPrefix(arg, "-") && isDigits(arg[1:]) })
-	if i < 0 || slices.Contains(args, "--") {
-		return args
-	}
-	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
 }

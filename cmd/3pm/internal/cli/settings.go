@@ -7,75 +7,11 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
-
-	"github.com/spf13/pflag"
 
 	"threepm/agent/api"
 	"threepm/agent/command"
 	"threepm/policy/spec"
 )
-
-// addSettingFlags declares a flag for each setting that has one. Those given
-// land in patch.
-func addSettingFlags(flags *pflag.FlagSet, patch spec.Patch) {
-	defaults := spec.Default()
-	for _, setting := range spec.Settings() {
-		if setting.Flag == "" {
-			continue
-		}
-		flag := flags.VarPF(&settingFlag{setting: setting, patch: patch}, setting.Flag, setting.Short, setting.Help)
-		usual := setting.Text(&defaults)
-		if setting.Kind() != spec.KindBool {
-			if usual != "" && usual != "0s" {
-				flag.Usage += " (default: " + usual + ")"
-			}
-			continue
-		}
-		negation := flags.VarPF(&settingFlag{setting: setting, patch: patch, negated: true}, "no-"+setting.Flag, "", "do not "+setting.Help)
-		flag.NoOptDefVal, negation.NoOptDefVal = "true", "true"
-		// Help lists the one of the pair that departs from the default.
-		flag.Hidden, negation.Hidden = usual == "true", usual != "true"
-		negation.Usage, _, _ = strings.Cut(negation.Usage, ";")
-	}
-}
-
-// A settingFlag collects a flag's text. Package spec is what parses it.
-type settingFlag struct {
-	setting spec.Setting
-	patch   spec.Patch
-	negated bool
-}
-
-func (f *settingFlag) String() string { return "" }
-
-func (f *settingFlag) Type() string {
-	if f.setting.Kind() == spec.KindBool {
-		return "bool" // the name for which pflag's help shows no value
-	}
-	return string(f.setting.Kind())
-}
-
-func (f *settingFlag) Set(text string) error {
-	key := f.setting.Key
-	switch f.setting.Kind() {
-	case spec.KindBool:
-		on, err := strconv.ParseBool(text)
-		if err != nil {
-			return errors.New("must be true or false")
-		}
-		f.patch[key] = on != f.negated
-	case spec.KindList, spec.KindWords:
-		if earlier, repeated := f.patch[key].(string); repeated {
-			text = earlier + " " + text
-		}
-		f.patch[key] = text
-	default:
-		f.patch[key] = text
-	}
-	return nil
-}
 
 // A caller is where a command was typed, and the settings typed with it.
 type caller struct {

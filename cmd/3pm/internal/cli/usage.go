@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,11 +28,31 @@ func (p *program) usage(cmd *cobra.Command) error {
 			out = fmt.Appendf(out, "  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
 		}
 	}
-	flags := cmd.Flags().FlagUsagesWrapped(p.screen.Columns)
-	const switchValue = "[=true|false]" // which nobody types
-	out = fmt.Appendf(out, "\nFlags:\n%s", strings.ReplaceAll(flags, switchValue, strings.Repeat(" ", len(switchValue))))
+	for _, part := range flagParts(cmd.Flags()) {
+		out = fmt.Appendf(out, "\n%s:\n%s", part.Name(), part.FlagUsagesWrapped(p.screen.Columns))
+	}
 	_, err := cmd.OutOrStderr().Write(out)
 	return err
+}
+
+// flagParts sorts the flags that help lists into sets that are named by their headings.
+func flagParts(flags *pflag.FlagSet) []*pflag.FlagSet {
+	var parts []*pflag.FlagSet
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			return
+		}
+		heading := cmp.Or(strings.Join(flag.Annotations[headingKey], ""), "Flags")
+		i := slices.IndexFunc(parts, func(part *pflag.FlagSet) bool { return part.Name() == heading })
+		if i < 0 {
+			i, parts = len(parts), append(parts, pflag.NewFlagSet(heading, pflag.ContinueOnError))
+			parts[i].SortFlags = false
+		}
+		shown := *flag
+		shown.NoOptDefVal = "" // pflag would print it, and nobody types it
+		parts[i].AddFlag(&shown)
+	})
+	return parts
 }
 
 func helpCommand(root *cobra.Command) *cobra.Command {
@@ -53,6 +75,9 @@ func unknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		fmt.Fprint(root.ErrOrStderr(), root.UsageString(), "\n")
 		return misusef("give a command")
+	}
+	if advice := insteadOf(args[0]); advice != "" {
+		return misusef("3pm has no %s command; %s", args[0], advice)
 	}
 	var names []string
 	for _, cmd := range root.Commands() {

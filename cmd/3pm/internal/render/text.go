@@ -78,11 +78,16 @@ func harmlessPrefix(text string) int {
 }
 
 // JSON writes value as indented JSON that is also safe to show on a terminal.
-func JSON[T any](w io.Writer, value T) error {
+func JSON[T any](w io.Writer, value T) error { return writeJSON(w, value, "  ") }
+
+// JSONLine is [JSON] on one line.
+func JSONLine[T any](w io.Writer, value T) error { return writeJSON(w, value, "") }
+
+func writeJSON[T any](w io.Writer, value T, indent string) error {
 	var plain bytes.Buffer
 	encoder := json.NewEncoder(&plain)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
