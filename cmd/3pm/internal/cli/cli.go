@@ -113,6 +113,7 @@ a script or an ecosystem file. THREEPM_HOME is the folder of the agent and its l
 		p.flushCommand(), p.reloadLogsCommand(), p.updateCommand(),
 		p.sendSignalCommand(), p.pidCommand(), p.idCommand(), p.jlistCommand(), p.prettylistCommand(),
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
+		p.initCommand(), p.importCommand(), p.exportCommand(), p.schemaCommand(),
 		p.startupCommand(), p.unstartupCommand(), p.doctorCommand(),
 	)
 	return root

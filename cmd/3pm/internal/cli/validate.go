@@ -16,7 +16,7 @@ func (p *program) validateCommand() *cobra.Command {
 		Short: "Check an ecosystem file without starting anything",
 		Long: `Check an ecosystem file and each of its profiles. A missing script, folder or
 interpreter is only a warning, as the file may be meant for another machine.`,
-		Example: `  3pm validate ecosystem.toml
+		Example: `  3pm validate ecosystem.config.js
   3pm validate ecosystem.toml --env production --json`,
 	}
 	profile := cmd.Flags().String("env", "", "use this `profile`")
@@ -45,6 +45,9 @@ func (p *program) validate(path, profile string, only only, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range file.Warnings() {
+		p.sayf("3pm: warning: %s", warning)
+	}
 	views := []spec.View{}
 	var names []string
 	for _, app := range only.filter(apps) {
@@ -56,5 +59,5 @@ func (p *program) validate(path, profile string, only only, asJSON bool) error {
 	if asJSON {
 		return render.JSON(p.stdout, views)
 	}
-	return p.print([]byte(render.Escape(path+" is valid: "+strings.Join(names, ", ")) + "\n"))
+	return p.print([]byte(render.Escape(file.String()+" is valid: "+strings.Join(names, ", ")) + "\n"))
 }

@@ -41,3 +41,11 @@ func Find(dir string) (string, error) {
 		return "", fmt.Errorf("the folder has several ecosystem files (%s); name the one that you mean", strings.Join(found, ", "))
 	}
 }
+
+// isPM2 reports whether a file is in one of pm2's formats. A name that tells
+// nothing is taken for TOML.
+func isPM2(path string) bool {
+	return path == Stdin || slices.Contains([]string{".js", ".cjs", ".mjs", ".json", ".yml", ".yaml"}, extension(path))
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }

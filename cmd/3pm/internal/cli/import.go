@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"threepm/agent/api"
+	"threepm/cmd/3pm/internal/ecosystem"
+)
+
+func (p *program) importCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "import pm2 [DUMP]",
+		Short: "Add the apps that pm2 has saved, stopped",
+		Long: `Add the apps that "pm2 save" wrote, each with the environment that it had. They
+stay stopped, so pm2 can go on running them until you switch. An app whose name
+is already listed is left alone. DUMP defaults to dump.pm2 in PM2_HOME or ~/.pm2.`,
+		Example: `  pm2 save && 3pm import pm2
+  pm2 kill && 3pm start all`,
+		RunE: p.withAgent(func(ctx context.Context, args []string) error {
+			if len(args) == 0 || len(args) > 2 || args[0] != "pm2" {
+				return misusef("usage: 3pm import pm2 [DUMP]")
+			}
+			path := filepath.Join(cmp.Or(os.Getenv("PM2_HOME"), filepath.Join(os.Getenv("HOME"), ".pm2")), "dump.pm2")
+			if len(args) == 2 {
+				path = args[1]
+			}
+			return p.importDump(ctx, path)
+		}),
+	}
+}
+
+func (p *program) importDump(ctx context.Context, path string) error {
+	dump, err := ecosystem.ReadDump(path)
+	if err != nil {
+		return err
+	}
+	if err := p.ensureAgent(ctx); err != nil {
+		return err
+	}
+	listed, err := p.agent.Summaries(ctx)
+	if err != nil {
+		return err
+	}
+	for _, warning := range dump.Warnings {
+		p.sayf("3pm: warning: %s", warning)
+	}
+	var added api.Result
+	var failed error
+	for _, app := range dump.Apps {
+		name := app.Spec.Name
+		if slices.ContainsFunc(listed, func(row api.Summary) bool { return row.Name == name }) {
+			p.sayf("3pm: app %q is already listed, and stays as it is", name)
+			continue
+		}
+		// An old list often has an app that is gone, which must not cost the others.
+		var result api.Result
+		if err = checkRunnable(app.App, app.Shell); err == nil {
+			result, err = p.agent.Start(ctx, api.StartRequest{Apps: []api.App{app.App}, Shell: app.Shell, Stopped: true})
+		}
+		if err != nil {
+			p.sayf("3pm: app %q: %v", name, err)
+			failed = errReported
+		}
+		added.Rows = append(added.Rows, result.Rows...)
+	}
+	if len(added.Rows) > 0 {
+		added.Notices = []string{"The apps are stopped. To switch: pm2 kill && 3pm start all"}
+	}
+	return p.report(added, failed)
+}

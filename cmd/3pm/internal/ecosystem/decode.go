@@ -1,0 +1,70 @@
+package ecosystem
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/titanous/json5"
+	"go.yaml.in/yaml/v3"
+)
+
+// decodeJSON reads JSON with comments, trailing commas, bare keys and single quotes.
+func decodeJSON(text []byte, into any) error {
+	// Without the line break, a comment on the last line would be unfinished.
+	err := json5.Unmarshal(append(text, '\n'), into)
+	if syntax, ok := errors.AsType[*json5.SyntaxError](err); ok {
+		before := bytes.TrimRight(text[:min(int(syntax.Offset), len(text))], "\n")
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(before, []byte("\n")), err)
+	}
+	return err
+}
+
+func decodeYAML(text []byte, into any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var root yaml.Node
+	for {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			keepAsWritten(&root)
+			return yamlError(root.Decode(into))
+		case err != nil:
+			return yamlError(err)
+		case next.Content[0].ShortTag() == "!!null": // a stray ---
+		case !root.IsZero():
+			return fmt.Errorf("line %d: a second document begins; put all the apps in one list", next.Line)
+		default:
+			root = next
+		}
+	}
+}
+
+// keepAsWritten makes text of keys, and of the values that YAML would change on
+// their way to a variable: the version 1.10, the code 0123, a date.
+func keepAsWritten(node *yaml.Node) {
+	for i, child := range node.Content {
+		keepAsWritten(child)
+		switch tag := child.ShortTag(); {
+		case child.Kind != yaml.ScalarNode, tag == "!!merge":
+		case node.Kind == yaml.MappingNode && i%2 == 0, tag == "!!timestamp":
+			child.Tag = "!!str"
+		case tag == "!!int", tag == "!!float":
+			if n, err := strconv.ParseFloat(child.Value, 64); err != nil || strconv.FormatFloat(n, 'f', -1, 64) != child.Value {
+				child.Tag = "!!str"
+			}
+		}
+	}
+}
+
+func yamlError(err error) error {
+	if several, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(several.Errors[0])
+	} else if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	return nil
+}
