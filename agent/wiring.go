@@ -15,6 +15,7 @@ import (
 
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/ledger"
+	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/poll"
 	"threepm/agent/internal/sampler"
@@ -49,8 +50,9 @@ func (a *agent) supervise(found inheritance) error {
 		return err
 	}
 	relay, samples := logs.New(a.home.Run(), poller, a.kept, a.log), sampler.New(period)
+	sockets := listen.NewTable(a.kept)
 	config := spawn.Config{
-		RunDir: a.home.Run(), Logs: relay, Sampler: samples, Site: enclosure.NewSite(a.log),
+		Home: a.home, Sockets: sockets, Logs: relay, Sampler: samples, Site: enclosure.NewSite(a.log),
 		Poller: poller, Kept: a.kept, Log: a.log, Unbroken: unbroken,
 	}
 	if a.isService() && found.occasion != supervisor.CarryingOn {
@@ -63,7 +65,7 @@ func (a *agent) supervise(found inheritance) error {
 		Home: a.home, Lineage: a.lineage, Now: monotonicClock(), SamplePeriod: period,
 		CPUs:       func() int { return cgroup.CPUs(os.DirFS("/"), runtime.NumCPU()) },
 		LeaderOnly: os.Getenv("THREEPM_PROCESS_TREE") == "off",
-		Spawner:    realSpawner{a.spawner}, Logs: relay, Ledger: book, Log: a.log,
+		Spawner:    realSpawner{a.spawner}, Logs: relay, Sockets: sockets, Ledger: book, Log: a.log,
 	})
 	if err := a.apps.Restore(past.Entries, found.occasion); err != nil {
 		return err

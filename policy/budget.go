@@ -31,7 +31,7 @@ func Respawns(s *spec.Spec, exit Exit) bool {
 // judgeExit chooses the sequel of an exit that nobody asked for.
 func (t *step) judgeExit(i *Incarnation) {
 	if !Respawns(t.spec, i.Exit) {
-		t.Then, t.Wanted = ThenRest, false
+		t.Then, t.Wanted = ThenRest, t.spec.CronRestart != ""
 		return
 	}
 	t.Then = ThenRecover

@@ -102,7 +102,7 @@ func TestARunOfMinUptimeResetsTheCount(t *testing.T) {
 
 func TestAnExitBeforeReadinessIsUnstableHoweverLate(t *testing.T) {
 	r := newRow(t, spec.Patch{"wait_ready": true, "listen_timeout": "60s", "min_uptime": "0"})
-	r.feed(Start{}, Spawned{1})
+	r.feed(Start{}, Spawned{Gen: 1})
 	r.pass(30 * time.Second)
 	r.crash()
 	r.counts(1, 1)
@@ -130,7 +130,7 @@ func TestFailedSpawnsSpendTheBudgetAndLeaveTheirReason(t *testing.T) {
 	if r.LastFailure.Error != "no log file" || !r.Wanted {
 		t.Errorf("got %+v, want a wanted row with the last error", r.State)
 	}
-	r.feed(Start{}, Spawned{4})
+	r.feed(Start{}, Spawned{Gen: 4})
 	if r.LastFailure != (SpawnFailed{}) {
 		t.Errorf("%+v outlasted a spawn that worked", r.LastFailure)
 	}

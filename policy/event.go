@@ -15,6 +15,16 @@ type (
 	Start struct{}
 	// Restart ends the row's incarnation, if any, and starts a new series.
 	Restart struct{ Reason Reason }
+	// Reload replaces the row's incarnation once the next one has settled.
+	Reload struct{}
+	// Enlist leaves a row that does not run to its schedule.
+	Enlist struct{}
+	// Trigger is a Restart by a schedule or a changed file, which leaves alone a
+	// row that the user stopped.
+	Trigger struct {
+		Reason Reason
+		Detail string
+	}
 	// Stop ends the row's incarnation and leaves the row unwanted.
 	Stop struct{}
 	// Shutdown is a Stop that does not change what the next boot starts.
@@ -28,7 +38,10 @@ type (
 // What an incarnation's processes do.
 type (
 	// Spawned says that the leader runs.
-	Spawned struct{ Gen uint64 }
+	Spawned struct {
+		Gen     uint64
+		Cluster bool
+	}
 	// SpawnFailed says that nothing was started, and why.
 	SpawnFailed struct {
 		Gen   uint64 `json:"gen"`
@@ -38,6 +51,17 @@ type (
 	SpawnSkipped struct{ Gen uint64 }
 	// Ready is the app's own word that it is ready.
 	Ready struct{ Gen uint64 }
+	// Listening says that a worker has been given a socket.
+	Listening struct{ Gen uint64 }
+	// ListenFailed says why a worker could not be given one.
+	ListenFailed SpawnFailed
+	// Drained says that a worker has no connection left.
+	Drained struct{ Gen uint64 }
+	// Probed gives the result of a health check.
+	Probed struct {
+		Gen   uint64
+		Fault string // empty for a pass
+	}
 	// Exited says that the leader has gone.
 	Exited struct {
 		Gen  uint64
@@ -74,6 +98,11 @@ type (
 		Gen    uint64
 		Signal syscall.Signal
 	}
+	// Tell sends a word on an incarnation's channel.
+	Tell struct {
+		Gen  uint64
+		Word Word
+	}
 	// Announce tells whoever listens of a milestone.
 	Announce struct {
 		Milestone Milestone
@@ -85,7 +114,18 @@ type (
 
 func (Spawn) effect()    {}
 func (Signal) effect()   {}
+func (Tell) effect()     {}
 func (Announce) effect() {}
+
+// A Word is something that the agent says to an app.
+type Word string
+
+// The words.
+const (
+	WordServe    Word = "serve"    // accept connections
+	WordDrain    Word = "drain"    // accept no more, and answer Drained once none is left
+	WordShutdown Word = "shutdown" // what kill_signal would say
+)
 
 // A Milestone is an event in the user's sense: one that is logged.
 type Milestone string

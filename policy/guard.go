@@ -15,7 +15,7 @@ const (
 
 func (e MemorySampled) apply(t *step) {
 	figure := scoped(t.spec, e.Tree, e.Leader)
-	t.guard(e.Gen, e.Period, Cause{Reason: ReasonMemory, Figure: float64(figure), Limit: float64(t.spec.MaxMemoryRestart)})
+	t.guard(e.Gen, e.Period, &t.Current.MemoryOver, Cause{Reason: ReasonMemory, Figure: float64(figure), Limit: float64(t.spec.MaxMemoryRestart)})
 }
 
 func (e CPUSampled) apply(t *step) {
@@ -24,7 +24,7 @@ func (e CPUSampled) apply(t *step) {
 		return
 	}
 	figure := scoped(t.spec, e.Tree, e.Leader)
-	t.guard(e.Gen, e.Period, Cause{Reason: ReasonCPU, Figure: figure, Limit: float64(t.spec.MaxCPUPercent)})
+	t.guard(e.Gen, e.Period, &t.Current.CPUOver, Cause{Reason: ReasonCPU, Figure: figure, Limit: float64(t.spec.MaxCPUPercent)})
 }
 
 func scoped[T any](s *spec.Spec, tree, leader T) T {
@@ -34,12 +34,21 @@ func scoped[T any](s *spec.Spec, tree, leader T) T {
 	return tree
 }
 
-// guard trips when the figure is strictly above a limit that is set.
-func (t *step) guard(gen uint64, period time.Duration, cause Cause) {
-	if !t.spec.Guarded() || gen != t.Current.Gen || !t.Current.online() || cause.Limit == 0 || cause.Figure <= cause.Limit {
+// guard trips when the figure has been strictly above a limit for guard_window,
+// which by default is no time at all. since is when that began.
+func (t *step) guard(gen uint64, period time.Duration, since *Time, cause Cause) {
+	if !t.spec.Guarded() || gen != t.Current.Gen || !t.Current.online() {
 		return
 	}
-	t.trip(cause, max(guardSettle, guardSettlePeriods*period))
+	window := t.spec.GuardWindow.Std()
+	switch {
+	case cause.Limit == 0 || cause.Figure <= cause.Limit:
+		*since = 0
+	case window == 0 || *since != 0 && t.now.Sub(*since) >= window:
+		t.trip(cause, window+max(guardSettle, guardSettlePeriods*period))
+	case *since == 0:
+		*since = t.now
+	}
 }
 
 // trip recycles the current incarnation. That is the agent's own doing, so

@@ -18,11 +18,11 @@ func TestATripStopsGracefullyAndRestartsAsAfterACrash(t *testing.T) {
 	r.on(Exited{Gen: 1, Exit: Exit{Signal: syscall.SIGKILL}}, "", Stopping)
 	r.on(Vacated{1}, "<exit>, <restart>", WaitingRestart)
 	r.after(2*time.Second, "spawn 2", Launching)
-	r.on(Spawned{2}, "<start>, <online>", Online)
+	r.on(Spawned{Gen: 2}, "<start>, <online>", Online)
 	r.ignores(leak(1))
 	r.counts(1, 1)
 
-	want := Ending{1, Cause{ReasonMemory, 5 * time.Second, 900 * mib, 300 * mib}, Exit{Signal: syscall.SIGKILL}}
+	want := Ending{1, Cause{Reason: ReasonMemory, Uptime: 5 * time.Second, Figure: 900 * mib, Limit: 300 * mib}, Exit{Signal: syscall.SIGKILL}}
 	if r.LastEnding != want {
 		t.Errorf("the last ending is %+v, want %+v", r.LastEnding, want)
 	}
@@ -128,7 +128,7 @@ func TestUnderWaitReadyATripsUptimeCountsFromGoingOnline(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRow(t, guarded(spec.Patch{"wait_ready": true, "listen_timeout": "30s"}))
-			r.feed(Start{}, Spawned{1})
+			r.feed(Start{}, Spawned{Gen: 1})
 			r.ignores(leak(1))
 			goOnline(r)
 			r.pass(10 * time.Second)

@@ -18,16 +18,19 @@ func (e Spawned) apply(t *step) {
 	if i == nil || i.Phase != Spawning {
 		return
 	}
-	i.SpawnedAt, t.LastFailure = t.now, SpawnFailed{}
+	i.Phase, i.SpawnedAt, i.Cluster, t.LastFailure = Starting, t.now, e.Cluster, SpawnFailed{}
 	t.do(Announce{Milestone: MilestoneStart, Gen: i.Gen})
 	switch {
 	case i.ending(): // a stop came while there was nothing to signal
-		t.signal(i)
-	case t.spec.WaitReady:
-		i.Phase, i.Deadline = Starting, t.now.Add(t.spec.ListenTimeout.Std())
+		t.beginStop(i)
+		return
+	case i == &t.Other:
+		i.Deadline = t.now.Add(t.spec.ReloadTimeout.Std())
 	default:
-		t.goOnline(i)
+		i.Deadline = t.now.Add(t.spec.ListenTimeout.Std())
+		t.serve(i)
 	}
+	t.checkReady(i)
 }
 
 func (e SpawnFailed) apply(t *step) {
@@ -38,63 +41,82 @@ func (e SpawnFailed) apply(t *step) {
 	t.LastFailure = e
 	t.do(Announce{Milestone: MilestoneSpawnFailed, Gen: i.Gen})
 	switch {
-	case i.ending():
-		t.currentOver()
+	case i.ending() || i == &t.Other:
+		t.over(i)
 	case t.spec.RestartPolicy == spec.RestartNever:
 		t.Current = Incarnation{}
 		t.giveUp()
 	default:
 		t.charge(false)
 		t.Then = ThenRecover
-		t.currentOver()
+		t.over(i)
 	}
 }
 
 func (e SpawnSkipped) apply(t *step) {
 	if t.CalledOff(e.Gen) {
-		t.currentOver()
+		t.over(t.incarnation(e.Gen))
 	}
-}
-
-func (e Ready) apply(t *step) {
-	if i := t.incarnation(e.Gen); i != nil && i.Phase == Starting {
-		t.goOnline(i)
-	}
-}
-
-func (t *step) goOnline(i *Incarnation) {
-	i.Phase, i.OnlineAt, i.Deadline = Settling, t.now, t.now.Add(t.spec.MinUptime.Std())
-	t.do(Announce{Milestone: MilestoneOnline, Gen: i.Gen})
 }
 
 // phaseOver moves an incarnation on at its deadline.
 func (t *step) phaseOver(i *Incarnation) {
+	i.Deadline = 0
 	switch i.Phase {
 	case Starting:
-		t.goOnline(i)
+		t.outOfPatience(i)
 	case Settling:
-		i.Phase, i.Deadline = Settled, 0
+		i.Phase = Settled
+		if i == &t.Other {
+			t.swap()
+		}
+	case Draining:
+		t.signal(i)
 	case Signalled:
 		t.kill(i)
-	case Spawning, Settled, Killed: // these have no deadline
+	case Spawning, Settled, Outlasting, Killed: // these have no deadline
 	}
 }
 
-// end begins an incarnation's graceful stop, unless its end has begun.
+// end begins an incarnation's graceful stop, unless there is none or its end has begun.
 func (t *step) end(i *Incarnation, cause Cause) {
-	if i.ending() {
+	if i.Gen == 0 || i.ending() {
 		return
 	}
 	cause.Uptime = i.Uptime(t.now)
 	i.Cause = cause
 	if i.Phase != Spawning {
+		t.beginStop(i)
+	}
+}
+
+// beginStop lets the apps that need this one end first, then lets a worker
+// finish its requests, and only then asks it to stop.
+func (t *step) beginStop(i *Incarnation) {
+	switch {
+	case t.Order.Needed && i == &t.Current:
+		i.Phase, i.Deadline = Outlasting, 0
+	case i.Listening && !i.Standby:
+		i.Phase, i.Deadline = Draining, t.now.Add(t.spec.KillTimeout.Std())
+		t.do(Tell{i.Gen, WordDrain})
+	default:
+		t.signal(i)
+	}
+}
+
+func (e Drained) apply(t *step) {
+	if i := t.incarnation(e.Gen); i != nil && i.Phase == Draining {
 		t.signal(i)
 	}
 }
 
 func (t *step) signal(i *Incarnation) {
 	i.Phase, i.Deadline = Signalled, t.now.Add(t.spec.KillTimeout.Std())
-	t.do(Signal{i.Gen, syscall.Signal(t.spec.KillSignal)})
+	if t.spec.ShutdownWithMessage && !i.Exited {
+		t.do(Tell{i.Gen, WordShutdown})
+	} else {
+		t.do(Signal{i.Gen, syscall.Signal(t.spec.KillSignal)})
+	}
 }
 
 func (t *step) kill(i *Incarnation) {
@@ -110,6 +132,9 @@ func (e Exited) apply(t *step) {
 	i.Exited, i.Exit = true, e.Exit
 	if i.ending() {
 		// A wrapper often leaves first. Its children keep their time to finish.
+		if i.Phase == Outlasting || i.Phase == Draining {
+			t.signal(i)
+		}
 		return
 	}
 	i.Cause = Cause{Reason: ReasonExit, Uptime: i.Uptime(t.now)}
@@ -119,7 +144,9 @@ func (e Exited) apply(t *step) {
 		t.OOMKills++
 		i.Cause.Reason = ReasonOOM
 	}
-	t.judgeExit(i)
+	if i == &t.Current {
+		t.judgeExit(i)
+	}
 	t.kill(i)
 }
 
@@ -130,5 +157,29 @@ func (e Vacated) apply(t *step) {
 	}
 	t.LastEnding = Ending{i.Gen, i.Cause, i.Exit}
 	t.do(Announce{MilestoneExit, i.Gen, i.Cause, i.Exit})
-	t.currentOver()
+	t.over(i)
+}
+
+// Reminders returns the effects to repeat for an incarnation that is adopted.
+// The last agent may have died before it carried them out or heard the answer,
+// and twice does no harm.
+func (i *Incarnation) Reminders() []Effect {
+	switch {
+	case i.Phase == Killed:
+		return []Effect{Signal{i.Gen, syscall.SIGKILL}}
+	case i.Phase == Draining:
+		return []Effect{Tell{i.Gen, WordDrain}}
+	case i.Cluster && !i.Standby && !i.ending():
+		return []Effect{Tell{i.Gen, WordServe}}
+	}
+	return nil
+}
+
+// over forgets an incarnation that is gone.
+func (t *step) over(i *Incarnation) {
+	if i == &t.Current {
+		t.currentOver()
+	} else {
+		t.Other = Incarnation{}
+	}
 }

@@ -11,7 +11,7 @@ import (
 func TestALifeWithTheDefaults(t *testing.T) {
 	r := newRow(t, nil)
 	r.on(Start{}, "spawn 1", Launching)
-	r.on(Spawned{1}, "<start>, <online>", Online)
+	r.on(Spawned{Gen: 1}, "<start>, <online>", Online)
 	r.after(time.Second, "", Online)
 	if r.Deadline() != 0 {
 		t.Error("a settled row still wants a tick")
@@ -27,7 +27,7 @@ func TestALifeWithTheDefaults(t *testing.T) {
 func TestWaitReadyGoesOnlineAnywayAtListenTimeout(t *testing.T) {
 	r := newRow(t, spec.Patch{"wait_ready": true})
 	r.feed(Start{})
-	r.on(Spawned{1}, "<start>", Launching)
+	r.on(Spawned{Gen: 1}, "<start>", Launching)
 	r.after(3*time.Second, "<online>", Online)
 	r.ignores(Ready{1})
 }
@@ -62,7 +62,7 @@ func TestAnOOMKillIsACrashWithItsOwnReason(t *testing.T) {
 }
 
 func TestStartOutcome(t *testing.T) {
-	spawned, crash := Spawned{1}, Exited{Gen: 1, Exit: Exit{Code: 1}}
+	spawned, crash := Spawned{Gen: 1}, Exited{Gen: 1, Exit: Exit{Code: 1}}
 	for _, test := range []struct {
 		name   string
 		settle bool
@@ -80,7 +80,7 @@ func TestStartOutcome(t *testing.T) {
 		{"stopped", true, []Event{spawned, Stop{}, crash, Vacated{1}}, Interrupted},
 		{"shut down", true, []Event{spawned, Shutdown{}, crash, Vacated{1}}, Interrupted},
 		{"restarted", true, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}}, Pending},
-		{"restarted and settled", true, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}, Spawned{2}, Tick{}}, Succeeded},
+		{"restarted and settled", true, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}, Spawned{Gen: 2}, Tick{}}, Succeeded},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := newRow(t, guarded(nil))

@@ -10,22 +10,33 @@ const (
 	NotSpawned          // see LastFailure
 	EndedEarly          // see LastEnding
 	Interrupted         // another command stopped the row
+	Blocked             // it waits for an app that only a user can start
 )
 
 // StartOutcome judges a start whose incarnation is gen or a later one. Ask
 // after every step, as the next may hide what this one shows.
 func (s *State) StartOutcome(gen uint64, settle bool) Outcome {
-	ended := s.LastEnding.Gen >= gen
+	reason := s.LastEnding.Cause.Reason
 	switch {
 	case s.LastFailure.Gen >= gen:
 		return NotSpawned
-	case s.Current.Gen >= gen && (s.Current.Phase == Settled || !settle && s.Current.Phase != Spawning):
+	case s.Current.Gen >= gen && (s.Current.Phase == Settled || !settle && s.Current.underWay()):
 		return Succeeded
-	case ended && s.LastEnding.Cause.Reason != ReasonUser && s.LastEnding.Cause.Reason != ReasonShutdown:
+	case s.LastEnding.Gen >= gen && reason != ReasonUser && reason != ReasonShutdown:
 		return EndedEarly
-	case s.Status() == Stopped:
+	case s.Awaiting && !settle && s.Order.Wait > WaitBriefly:
+		return Succeeded
+	case s.Awaiting && s.Order.Wait == WaitForUser:
+		return Blocked
+	case s.Status() == Stopped, s.Status() == Errored:
 		return Interrupted
 	default:
 		return Pending
 	}
+}
+
+// underWay reports whether a start has come far enough for a caller who does
+// not wait. A worker's includes binding its port.
+func (i *Incarnation) underWay() bool {
+	return i.Phase != Spawning && (!i.Cluster || i.Listening || i.Phase == Starting && i.Deadline == 0)
 }

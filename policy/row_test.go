@@ -127,7 +127,7 @@ func (r *row) comeUp() (waited time.Duration) {
 		waited = r.RespawnAt.Sub(r.now)
 		r.pass(waited)
 	}
-	r.feed(Spawned{r.Gen}, Ready{r.Gen})
+	r.feed(Spawned{Gen: r.Gen}, Ready{r.Gen})
 	r.is(Online)
 	return waited
 }

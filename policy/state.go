@@ -8,6 +8,8 @@ package policy
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -33,12 +35,20 @@ type State struct {
 	Gen uint64 `json:"gen,omitzero"`
 	// Current is the incarnation that runs; its Gen is 0 when none does.
 	Current Incarnation `json:"current,omitzero"`
+	// Other is a reload's second incarnation: first the replacement and then,
+	// once the two have changed places, the one that it replaced.
+	Other Incarnation `json:"other,omitzero"`
 	// Then is what follows Current, once its end has begun.
 	Then Sequel `json:"then,omitzero"`
 	// RespawnAt is set while the row is waiting to restart.
 	RespawnAt Time `json:"respawn_at,omitzero"`
 	// GaveUp is set while the row is errored.
 	GaveUp bool `json:"gave_up,omitzero"`
+	// Dormant says that only a command starts the row: no schedule, no changed file.
+	Dormant bool `json:"dormant,omitzero"`
+	// Awaiting is set while a start waits for Order.Wait to end.
+	Awaiting bool  `json:"awaiting,omitzero"`
+	Order    Order `json:"order,omitzero"`
 
 	Restarts int `json:"restarts,omitzero"`
 	// OOMKills counts the incarnations that the kernel ended for want of memory.
@@ -62,6 +72,21 @@ type Incarnation struct {
 	OnlineAt  Time   `json:"online_at,omitzero"`
 	// Deadline, if set, is when the phase is over.
 	Deadline Time `json:"deadline,omitzero"`
+
+	// Cluster says that it is a worker, which gets its sockets from the agent.
+	Cluster bool `json:"cluster,omitzero"`
+	// Standby says that it must not accept connections yet.
+	Standby bool `json:"standby,omitzero"`
+	// What it has done toward being ready.
+	SaidReady bool `json:"said_ready,omitzero"`
+	Listening bool `json:"listening,omitzero"`
+	Healthy   bool `json:"healthy,omitzero"`
+	// Failures counts the health checks that it has failed in a row.
+	Failures int `json:"failures,omitzero"`
+	// These are set while a figure is above its limit, to when that began.
+	MemoryOver Time `json:"memory_over,omitzero"`
+	CPUOver    Time `json:"cpu_over,omitzero"`
+
 	// Cause is set once the incarnation's end has begun.
 	Cause Cause `json:"cause,omitzero"`
 	// Exited is set once the leader has gone, and Exit then says how.
@@ -74,12 +99,14 @@ type Phase string
 
 // The phases.
 const (
-	Spawning  Phase = "spawning"  // there is no process yet
-	Starting  Phase = "starting"  // it has not said that it is ready
-	Settling  Phase = "settling"  // it is online, but has not outlived min_uptime
-	Settled   Phase = "settled"   // it is online, and has
-	Signalled Phase = "signalled" // it has had kill_signal
-	Killed    Phase = "killed"    // it has had SIGKILL
+	Spawning   Phase = "spawning"   // there is no process yet
+	Starting   Phase = "starting"   // it has not said that it is ready
+	Settling   Phase = "settling"   // it is online, but has not outlived min_uptime
+	Settled    Phase = "settled"    // it is online, and has
+	Outlasting Phase = "outlasting" // its stop waits for those of the apps that need it
+	Draining   Phase = "draining"   // it finishes its requests
+	Signalled  Phase = "signalled"  // it has had kill_signal
+	Killed     Phase = "killed"     // it has had SIGKILL
 )
 
 // A Sequel is what a row does after an incarnation.
@@ -100,6 +127,8 @@ type Cause struct {
 	// Figure is what a guard saw above Limit, in bytes or percent.
 	Figure float64 `json:"figure,omitzero"`
 	Limit  float64 `json:"limit,omitzero"`
+	// Detail is a few words more: what a health check said, or which file changed.
+	Detail string `json:"detail,omitzero"`
 }
 
 // An Ending is how an incarnation ended.
@@ -139,8 +168,10 @@ func (c Cause) String() string {
 		return fmt.Sprintf("memory %s > %s", figure.Rounded(), limit.Rounded())
 	case ReasonCPU:
 		return fmt.Sprintf("cpu %.1f%% > %s%%", c.Figure, spec.Percent(c.Limit))
+	case ReasonUnready:
+		return "not ready within reload_timeout"
 	default:
-		return string(c.Reason)
+		return strings.TrimSuffix(string(c.Reason)+": "+c.Detail, ": ")
 	}
 }
 
@@ -151,12 +182,16 @@ func (s *State) Status() Status {
 		return Launching
 	case Settling, Settled:
 		return Online
-	case Signalled, Killed:
+	case Outlasting, Draining, Signalled, Killed:
 		return Stopping
 	}
 	switch {
+	case s.Awaiting:
+		return Launching
 	case s.RespawnAt != 0:
 		return WaitingRestart
+	case s.Other.Gen != 0:
+		return Stopping
 	case s.GaveUp:
 		return Errored
 	default:
@@ -165,14 +200,17 @@ func (s *State) Status() Status {
 }
 
 // Running reports whether the row has an incarnation.
-func (s *State) Running() bool { return s.Current.Gen != 0 }
+func (s *State) Running() bool { return s.Current.Gen != 0 || s.Other.Gen != 0 }
 
 // Incarnations returns those that the row has.
 func (s *State) Incarnations() []Incarnation {
-	if !s.Running() {
-		return nil
-	}
-	return []Incarnation{s.Current}
+	return slices.DeleteFunc([]Incarnation{s.Current, s.Other}, func(i Incarnation) bool { return i.Gen == 0 })
+}
+
+// Standby reports whether an incarnation is to be spawned without accepting connections.
+func (s *State) Standby(gen uint64) bool {
+	i := s.incarnation(gen)
+	return i != nil && i.Standby
 }
 
 // CalledOff reports whether an incarnation's end began before its spawn did.
@@ -183,14 +221,19 @@ func (s *State) CalledOff(gen uint64) bool {
 
 // incarnation finds the one that an event is about, or nil if it is stale.
 func (s *State) incarnation(gen uint64) *Incarnation {
-	if gen != 0 && gen == s.Current.Gen {
+	switch gen {
+	case 0:
+		return nil
+	case s.Current.Gen:
 		return &s.Current
+	case s.Other.Gen:
+		return &s.Other
 	}
 	return nil
 }
 
 // Deadline returns when the row next needs a [Tick], or zero for never.
-func (s *State) Deadline() Time { return earliest(s.Current.Deadline, s.RespawnAt) }
+func (s *State) Deadline() Time { return earliest(s.Current.Deadline, s.Other.Deadline, s.RespawnAt) }
 
 func earliest(times ...Time) Time {
 	var first Time

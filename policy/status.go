@@ -27,6 +27,11 @@ const (
 	ReasonMemory   Reason = "memory"   // the memory guard tripped
 	ReasonCPU      Reason = "cpu"      // the CPU guard tripped
 	ReasonOOM      Reason = "oom"      // the kernel killed it for memory
+	ReasonHealth   Reason = "health"   // it failed its health check
+	ReasonWatch    Reason = "watch"    // a file changed
+	ReasonCron     Reason = "cron"     // its schedule came round
+	ReasonReload   Reason = "reload"   // a replacement took over
+	ReasonUnready  Reason = "unready"  // it was a replacement, and not ready in time
 	ReasonUser     Reason = "user"     // a command ended it
 	ReasonShutdown Reason = "shutdown" // the agent shut down
 )

@@ -1,6 +1,10 @@
 package policy
 
-import "threepm/policy/spec"
+import (
+	"strings"
+
+	"threepm/policy/spec"
+)
 
 // Step returns what becomes of a row when the event happens at the given time.
 func Step(s *spec.Spec, state State, event Event, now Time) (State, []Effect) {
@@ -20,22 +24,43 @@ type step struct {
 func (t *step) do(effect Effect) { t.effects = append(t.effects, effect) }
 
 func (Start) apply(t *step) {
-	t.Wanted = true
-	if t.Then == ThenRest || !t.Running() && t.RespawnAt == 0 {
+	t.Wanted, t.Dormant = true, false
+	if t.Then == ThenRest || t.Current.Gen == 0 && t.RespawnAt == 0 && !t.Awaiting {
 		Restart{ReasonUser}.apply(t)
 	}
 }
 
-func (e Restart) apply(t *step) {
-	t.Wanted = true
+func (e Restart) apply(t *step) { t.restart(Cause{Reason: e.Reason}) }
+
+// Resume returns the event that brings a wanted row back, as at boot.
+func Resume(s *spec.Spec) Event {
+	if !s.Autostart && s.CronRestart != "" {
+		return Enlist{}
+	}
+	return Start{}
+}
+
+func (Enlist) apply(t *step) { t.Wanted, t.Dormant = true, false }
+
+// A row that finished or gave up is revived too.
+func (e Trigger) apply(t *step) {
+	if !t.Dormant && (t.Wanted || t.Gen > 0) {
+		t.restart(Cause{Reason: e.Reason, Detail: clip(e.Detail)})
+	}
+}
+
+func (t *step) restart(cause Cause) {
+	t.Wanted, t.Dormant = true, false
 	t.newSeries()
+	t.end(&t.Other, cause)
 	switch {
-	case t.Running():
-		t.endCurrent(Cause{Reason: e.Reason}, ThenRestart)
+	case t.Current.Gen != 0:
+		t.endCurrent(cause, ThenRestart)
 	case t.RespawnAt != 0:
-		t.respawn()
+		t.Restarts++
+		t.spawnInOrder()
 	default:
-		t.spawn()
+		t.spawnInOrder()
 	}
 }
 
@@ -53,8 +78,10 @@ func (Reset) apply(t *step) {
 }
 
 func (Tick) apply(t *step) {
-	if t.due(t.Current.Deadline) {
-		t.phaseOver(&t.Current)
+	for _, i := range []*Incarnation{&t.Current, &t.Other} {
+		if t.due(i.Deadline) {
+			t.phaseOver(i)
+		}
 	}
 	if t.due(t.RespawnAt) {
 		t.respawn()
@@ -65,10 +92,12 @@ func (t *step) due(deadline Time) bool { return deadline != 0 && deadline <= t.n
 
 // halt brings the row to rest from any status.
 func (t *step) halt(reason Reason) {
+	t.Dormant = true
+	t.end(&t.Other, Cause{Reason: reason})
 	switch {
-	case t.Running():
+	case t.Current.Gen != 0:
 		t.endCurrent(Cause{Reason: reason}, ThenRest)
-	case t.Status() != Stopped:
+	case t.Awaiting || t.RespawnAt != 0 || t.GaveUp:
 		t.rest()
 	}
 }
@@ -84,19 +113,22 @@ func (t *step) endCurrent(cause Cause, then Sequel) {
 func (t *step) currentOver() {
 	then, cause := t.Then, t.Current.Cause
 	t.Current, t.Then = Incarnation{}, ""
-	switch then {
-	case ThenRest:
+	switch {
+	case t.replacing():
+		t.promote()
+	case then == ThenRest:
 		t.rest()
-	case ThenRestart:
+	case then == ThenRestart:
 		t.do(Announce{Milestone: MilestoneRestart, Gen: t.Gen, Cause: cause})
-		t.respawn()
-	case ThenRecover:
+		t.Restarts++
+		t.spawnInOrder()
+	default:
 		t.recover(cause)
 	}
 }
 
 func (t *step) rest() {
-	t.RespawnAt, t.GaveUp = 0, false
+	t.RespawnAt, t.GaveUp, t.Awaiting = 0, false, false
 	t.do(Announce{Milestone: MilestoneStop, Gen: t.Gen})
 }
 
@@ -105,7 +137,25 @@ func (t *step) respawn() {
 	t.spawn()
 }
 
+// spawnInOrder is for a start on purpose. A recovery waits for no other app.
+func (t *step) spawnInOrder() {
+	if t.Order.Wait == NoWait {
+		t.spawn()
+	} else {
+		t.RespawnAt, t.GaveUp, t.Awaiting = 0, false, true
+	}
+}
+
 func (t *step) spawn() {
-	t.RespawnAt, t.GaveUp = 0, false
+	t.RespawnAt, t.GaveUp, t.Awaiting = 0, false, false
 	t.Current = t.conceive()
+}
+
+// clip keeps a detail, and so the state, small.
+func clip(detail string) string {
+	const most = 80
+	if len(detail) <= most {
+		return detail
+	}
+	return "…" + strings.ToValidUTF8(detail[len(detail)-most:], "")
 }

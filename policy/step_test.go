@@ -21,7 +21,7 @@ func commands() []Event {
 // news has one event of each type that is about an incarnation.
 func news(gen uint64) []Event {
 	return []Event{
-		Spawned{gen}, SpawnFailed{gen, "no script"}, SpawnSkipped{gen}, Ready{gen},
+		Spawned{Gen: gen}, SpawnFailed{gen, "no script"}, SpawnSkipped{gen}, Ready{gen},
 		Exited{Gen: gen, Exit: Exit{Code: 1}}, Vacated{gen}, leak(gen), spin(gen),
 	}
 }
@@ -62,7 +62,7 @@ func situations() []situation {
 }
 
 func idleSituations() []situation {
-	crashed := []Event{Start{}, Spawned{1}, Exited{Gen: 1, Exit: Exit{Code: 1}}, Vacated{1}}
+	crashed := []Event{Start{}, Spawned{Gen: 1}, Exited{Gen: 1, Exit: Exit{Code: 1}}, Vacated{1}}
 	return []situation{
 		{"new", Stopped, nil, answers{
 			"Start":   {"spawn 1", "spawning"},
@@ -107,21 +107,21 @@ func liveSituations() []situation {
 			"Spawned":     {"<start>", "starting"},
 			"SpawnFailed": {"<spawn-failed>, <restart>", "waiting restart"},
 		}},
-		{"starting", Launching, []Event{Start{}, Spawned{1}}, alive(answers{
+		{"starting", Launching, []Event{Start{}, Spawned{Gen: 1}}, alive(answers{
 			"Ready": {"<online>", "settling"},
 			"Tick":  {"<online>", "settling"},
 		})},
-		{"settling", Online, []Event{Start{}, Spawned{1}, Ready{1}}, alive(answers{
+		{"settling", Online, []Event{Start{}, Spawned{Gen: 1}, Ready{1}}, alive(answers{
 			"Tick": {"", "settled"}, "MemorySampled": trip, "CPUSampled": trip,
 		})},
-		{"settled", Online, []Event{Start{}, Spawned{1}, Ready{1}, Tick{}}, alive(answers{
+		{"settled", Online, []Event{Start{}, Spawned{Gen: 1}, Ready{1}, Tick{}}, alive(answers{
 			"MemorySampled": trip, "CPUSampled": trip,
 		})},
 	}
 }
 
 func endingSituations() []situation {
-	online := func(more ...Event) []Event { return append([]Event{Start{}, Spawned{1}, Ready{1}}, more...) }
+	online := func(more ...Event) []Event { return append([]Event{Start{}, Spawned{Gen: 1}, Ready{1}}, more...) }
 	// The last command decides the sequel, and sends no second signal.
 	ending := func(at string, more answers) answers {
 		all := answers{"Restart": {"", at + ", then restart"}, "Stop": {"", at + ", then rest, unwanted"}, "Shutdown": {"", at + ", then rest"}}

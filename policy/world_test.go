@@ -131,7 +131,7 @@ func (w *world) tell(event Event) {
 
 func (w *world) fork(b *body) {
 	b.forked = true
-	w.tell(Spawned{b.gen})
+	w.tell(Spawned{Gen: b.gen})
 }
 
 func (w *world) exit(b *body, exit Exit) {

@@ -35,6 +35,22 @@ type Command struct {
 	Wrapper bool
 }
 
+// Clusters reports whether the command runs as a cluster worker, in an app of so many rows.
+func (c Command) Clusters(s *spec.Spec, rows int) (bool, error) {
+	asked := s.ExecMode == spec.ModeCluster
+	implied := s.ExecMode == spec.ModeAuto && s.Instances != 0 && c.Node
+	switch {
+	case !asked && !implied, len(s.Listen) > 0:
+		return false, nil
+	case c.Node && !c.Wrapper:
+		return true, nil
+	case rows <= 1, implied && s.IncrementVar != "":
+		return false, nil
+	}
+	return false, fmt.Errorf("cluster mode cannot share a port among %d instances of %s; either start the Node script itself, "+
+		"or set listen to pass the socket by LISTEN_FDS (for plain copies, set exec_mode to fork)", rows, filepath.Base(s.Script))
+}
+
 // Resolve finds the command for a completed spec as the file system stands
 // now, searching the PATH of env. The error names what is missing.
 func Resolve(s *spec.Spec, env spec.Env) (Command, error) {

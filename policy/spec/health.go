@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,8 +95,10 @@ func asAddress(value any) (string, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
-	_, port, err := net.SplitHostPort(address)
-	if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 {
+	last := strings.LastIndexByte(address, ':')
+	host := address[:last]
+	bare := strings.Contains(host, ":") && !strings.HasPrefix(host, "[") // an IPv6 address needs brackets
+	if port, err := strconv.ParseUint(address[last+1:], 10, 16); err != nil || port == 0 || bare || strings.Contains(host, "/") {
 		return "", wrong(value, "a port, or an address such as 127.0.0.1:8000")
 	}
 	return address, nil

@@ -14,14 +14,14 @@ func Dup(conn syscall.Conn) (fd int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	controlErr := raw.Control(func(own uintptr) { fd, err = dup(own) })
+	controlErr := raw.Control(func(own uintptr) { fd, err = DupFD(int(own)) })
 	return fd, errors.Join(controlErr, err)
 }
 
 // Open returns a non-blocking file for a kept descriptor. Closing the file
 // leaves the descriptor open.
 func Open(fd int, name string) (*os.File, error) {
-	own, err := dup(uintptr(fd))
+	own, err := DupFD(fd)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,8 @@ func Open(fd int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(own), name), nil
 }
 
-func dup(fd uintptr) (int, error) {
-	copied, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+// DupFD returns a copy of a descriptor that no child inherits by accident.
+func DupFD(fd int) (int, error) {
+	copied, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 	return copied, os.NewSyscallError("fcntl", err)
 }

@@ -44,6 +44,8 @@ type Entry struct {
 	State policy.State `json:"state"`
 	// Processes has the row's incarnations. One without a leader was being forked.
 	Processes []spawn.Record `json:"processes,omitempty"`
+	// Sockets are the addresses that the agent holds for the row.
+	Sockets []string `json:"sockets,omitempty"`
 }
 
 // Contents is what an earlier agent left.

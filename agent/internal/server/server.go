@@ -37,6 +37,8 @@ func Routes(agent Agent, apps *supervisor.Supervisor) http.Handler {
 	look(mux, api.PathEnv, apps.Env)
 	act(mux, api.PathStart, apps.Start)
 	act(mux, api.PathRestart, apps.Restart)
+	act(mux, api.PathScale, apps.Scale)
+	act(mux, api.PathSignal, apps.Signal)
 	act(mux, api.PathStop, apps.Stop)
 	act(mux, api.PathDelete, apps.Delete)
 	act(mux, api.PathReset, apps.Reset)

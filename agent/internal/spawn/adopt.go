@@ -14,12 +14,14 @@ import (
 // paused.
 func (s *Spawner) Adopt(plan Plan, record Record) *Process {
 	who, _ := account.For(plan.Spec) // a user that has gone fails the next spawn
-	p := &Process{spawner: s, plan: plan, leader: record.Leader, uid: who.UID(), adopted: true}
+	p := &Process{spawner: s, plan: plan, leader: record.Leader, account: who, adopted: true}
 	if record.Leaf != "" || record.Unrecorded && plan.Spec.CgroupEnforce {
 		p.enclosure = s.Site.Adopt(plan.request(), record.Leaf)
 	}
-	if fd, ok := s.Kept.Claim(p.keptName('c')); ok {
-		p.channel = &channel{fd}
+	p.channel, p.notify = claimLine(s.Kept, p.keptName('c')), claimLine(s.Kept, p.keptName('n'))
+	if record.Unrecorded {
+		_, program, _ := resolve(plan, who) // what cannot be found is no worker
+		p.cluster, _ = program.Clusters(plan.Spec, plan.Rows)
 	}
 	pidfd, kept := s.Kept.Claim(p.keptName('p'))
 	var err error

@@ -1,6 +1,7 @@
 package spawn
 
 import (
+	"fmt"
 	"maps"
 	"strconv"
 
@@ -15,7 +16,11 @@ func Check(plan Plan) error {
 	if err != nil {
 		return err
 	}
-	if _, _, err := resolve(plan, who); err != nil {
+	_, program, err := resolve(plan, who)
+	if err != nil {
+		return err
+	}
+	if _, err := program.Clusters(plan.Spec, plan.Rows); err != nil {
 		return err
 	}
 	return plan.Route.Check(who)
@@ -55,7 +60,18 @@ func resolve(plan Plan, who *account.Account) (env spec.Env, program command.Com
 	env["THREEPM_APP"] = plan.Spec.Name
 	env["PWD"] = plan.Spec.Cwd
 	env["pm_id"] = strconv.Itoa(plan.Marker.ID)
-	env["NODE_APP_INSTANCE"] = strconv.Itoa(plan.Instance)
+	env["pm_exec_path"] = plan.Spec.Script
+	if _, own := plan.Spec.Env["name"]; !own {
+		env["name"] = plan.Spec.Name
+	}
+	env[plan.Spec.InstanceVar] = strconv.Itoa(plan.Instance)
+	if name := plan.Spec.IncrementVar; name != "" {
+		base, parseErr := strconv.Atoi(env[name])
+		if parseErr != nil {
+			return nil, program, fmt.Errorf("increment_var: %s is not set to a whole number; give it the first instance's value in env", name)
+		}
+		env[name] = strconv.Itoa(base + plan.Instance)
+	}
 	if plan.Spec.DenyGPU {
 		// Set but empty hides every device; unset would show them all.
 		env["CUDA_VISIBLE_DEVICES"] = ""

@@ -26,8 +26,8 @@ type order struct {
 	Args, Env  []string
 }
 
-// execInside starts the program through the helper, inside the enclosure.
-func (s *Spawner) execInside(e *enclosure.Enclosure, l *launch, marker procfs.Marker, exited func(policy.Exit)) (int, error) {
+// execByHelper starts the program through the helper, inside the enclosure if there is one.
+func (s *Spawner) execByHelper(e *enclosure.Enclosure, l *launch, marker procfs.Marker, exited func(policy.Exit)) (int, error) {
 	ends, err := Socketpair(syscall.SOCK_STREAM)
 	if err != nil {
 		return 0, err
@@ -46,8 +46,15 @@ func (s *Spawner) execInside(e *enclosure.Enclosure, l *launch, marker procfs.Ma
 	if err != nil {
 		return 0, err
 	}
-	if err = e.Admit(pid); err == nil {
-		err = give(control, order{e.Procs(), l.credential(), l.dir, l.Path, l.Args, environ(l.env)})
+	if l.env["LISTEN_FDS"] != "" {
+		l.env["LISTEN_PID"] = strconv.Itoa(pid)
+	}
+	o := order{Credential: l.credential(), Dir: l.dir, Path: l.Path, Args: l.Args, Env: environ(l.env)}
+	if e != nil {
+		o.Join, err = e.Procs(), e.Admit(pid)
+	}
+	if err == nil {
+		err = give(control, o)
 	}
 	if err != nil {
 		control.Close() // with no order, the helper exits

@@ -19,6 +19,7 @@ type launch struct {
 	dir     string
 	env     spec.Env
 	account *account.Account
+	cluster bool
 	files   []int // from descriptor 1 on
 }
 
@@ -29,6 +30,17 @@ func (s *Spawner) prepare(plan Plan, who *account.Account) (*launch, error) {
 	var err error
 	if l.env, l.Command, err = resolve(plan, who); err != nil {
 		return l, err
+	}
+	if l.cluster, err = l.Clusters(plan.Spec, plan.Rows); err != nil {
+		return l, err
+	} else if l.cluster {
+		l.env["THREEPM_WORKER"] = "serve"
+		if plan.Standby {
+			l.env["THREEPM_WORKER"] = "standby"
+		}
+	}
+	if l.env["PM2_HOME"] == "" { // by which apps tell that they are managed
+		l.env["PM2_HOME"] = string(s.Home)
 	}
 	if err := s.addPreload(l); err != nil {
 		return l, err

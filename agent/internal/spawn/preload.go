@@ -29,7 +29,7 @@ func (s *Spawner) addPreload(l *launch) error {
 	if !l.Node && !l.Wrapper {
 		return nil
 	}
-	path := filepath.Join(s.RunDir, "preload.cjs")
+	path := filepath.Join(s.Home.Run(), "preload.cjs")
 	if os.Geteuid() == 0 && (l.Wrapper || l.account != nil) && os.MkdirAll(sharedDir, 0o755) == nil && os.Chmod(sharedDir, 0o755) == nil {
 		// Agents of several versions may share the folder.
 		path = fmt.Sprintf("%s/preload-%08x.cjs", sharedDir, crc32.ChecksumIEEE(preloadSource))

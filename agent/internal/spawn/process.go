@@ -1,16 +1,17 @@
 package spawn
 
 import (
+	"context"
 	"fmt"
-	"os"
 	"sync"
 	"syscall"
 	"time"
 
+	"threepm/agent/internal/account"
 	"threepm/agent/internal/enclosure"
-	"threepm/agent/internal/keep"
 	"threepm/agent/internal/sampler"
 	"threepm/policy"
+	"threepm/policy/spec"
 	"threepm/procfs"
 )
 
@@ -35,15 +36,16 @@ type Record struct {
 // A Process is an incarnation's leader and its group. No method waits for I/O
 // unless it says so.
 type Process struct {
-	spawner   *Spawner
-	plan      Plan
-	leader    procfs.Identity
-	uid       int
-	adopted   bool
-	enclosure *enclosure.Enclosure // nil unless the app is enforced
-	channel   *channel             // nil when the app has none
-	reader    *os.File
-	stderr    []string
+	spawner         *Spawner
+	plan            Plan
+	leader          procfs.Identity
+	account         *account.Account
+	adopted         bool
+	cluster         bool
+	enclosure       *enclosure.Enclosure // nil unless the app is enforced
+	channel, notify *line                // nil when the app has none
+	stopProbing     context.CancelFunc
+	stderr          []string
 
 	mu     sync.Mutex
 	report func(policy.Event) // nil before Watch
@@ -58,9 +60,9 @@ func (p *Process) born(pid int) {
 	// This fails only for a leader that has been reaped, whose exit is on its way.
 	p.leader, _ = procfs.Identify(pid)
 	p.leader.PID = pid
-	if p.channel != nil {
-		p.spawner.Kept.Keep(p.keptName('c'), p.channel.fd)
-	}
+	p.channel.keep(p.spawner.Kept, p.keptName('c'))
+	p.notify.keep(p.spawner.Kept, p.keptName('n'))
+	p.writePIDFile()
 	if pidfd, err := openPidfd(pid); err == nil {
 		// It gives the next agent the status of a leader that dies meanwhile.
 		p.spawner.Kept.Deposit(p.keptName('p'), pidfd)
@@ -79,6 +81,9 @@ func (p *Process) Record() Record {
 	return record
 }
 
+// Cluster reports whether the leader was started as a cluster worker.
+func (p *Process) Cluster() bool { return p.cluster }
+
 // Enclosure returns what the incarnation runs inside, or nil.
 func (p *Process) Enclosure() *enclosure.Enclosure { return p.enclosure }
 
@@ -88,15 +93,12 @@ func (p *Process) Stderr() []string { return p.stderr }
 // Watch starts sampling, and reports the incarnation's events, the last of
 // which is Vacated.
 func (p *Process) Watch(report func(policy.Event)) {
-	target := sampler.Target{Marker: p.plan.Marker, Leader: p.leader, UID: p.uid, MemoryLimit: int64(p.plan.Spec.MaxMemoryRestart)}
-	if p.enclosure != nil {
-		target.Leaf = p.enclosure
-	}
-	p.spawner.Sampler.Track(target)
+	p.Track(p.plan.Spec)
 	if p.adopted && p.enclosure == nil && p.spawner.Gather != nil {
 		go p.gather()
 	}
-	p.listen(report)
+	p.hear(report)
+	p.stopProbing = p.probe(report)
 	p.mu.Lock()
 	p.report = report
 	exit := p.exit
@@ -106,20 +108,13 @@ func (p *Process) Watch(report func(policy.Event)) {
 	}
 }
 
-func (p *Process) listen(report func(policy.Event)) {
-	if p.channel == nil {
-		return
+// Track has the sampler measure the tree as the spec asks.
+func (p *Process) Track(s *spec.Spec) {
+	target := sampler.Target{Marker: p.plan.Marker, Leader: p.leader, UID: p.account.UID(), MemoryLimit: int64(s.MaxMemoryRestart)}
+	if p.enclosure != nil {
+		target.Leaf = p.enclosure
 	}
-	var err error
-	if p.reader, err = keep.Open(p.channel.fd, "channel"); err != nil {
-		p.spawner.Log.Warn("cannot read the app's channel", "app", p.plan.Spec.Name, "error", err)
-		return
-	}
-	go readMessages(p.reader, func(line []byte) {
-		if string(line) == `"ready"` {
-			report(policy.Ready{Gen: p.plan.Marker.Gen})
-		}
-	})
+	p.spawner.Sampler.Track(target)
 }
 
 // exited takes the leader's status, once.
@@ -142,6 +137,7 @@ func (p *Process) finish(exit policy.Exit) {
 	go func() {
 		p.report(policy.Exited{Gen: gen, Exit: exit, OOM: p.enclosure != nil && p.enclosure.OOMKilled()})
 		p.spawner.reporting.RUnlock()
+		p.stopProbing()
 		for wait := 100 * time.Microsecond; p.occupied(); wait = min(2*wait, vacatePoll) {
 			time.Sleep(wait)
 		}
@@ -149,6 +145,7 @@ func (p *Process) finish(exit policy.Exit) {
 		if p.enclosure != nil {
 			p.enclosure.Cleanup()
 		}
+		p.removePIDFile()
 		p.stderr = p.spawner.Logs.Settle(p.plan.Marker.ID)
 		p.report(policy.Vacated{Gen: gen})
 		p.release()
@@ -175,12 +172,8 @@ func (p *Process) occupied() bool {
 }
 
 func (p *Process) release() {
-	if p.reader != nil {
-		p.reader.Close()
-	}
-	if p.channel != nil {
-		p.spawner.Kept.Close(p.keptName('c'))
-	}
+	p.channel.close(p.spawner.Kept, p.keptName('c'))
+	p.notify.close(p.spawner.Kept, p.keptName('n'))
 	p.spawner.Kept.Close(p.keptName('p'))
 }
 

@@ -34,7 +34,7 @@ func (s *Spawner) run(l *launch, env []string, timeout time.Duration) (string, e
 	var pid int
 	if err == nil {
 		defer output.Close()
-		l.files = []int{ends[1], ends[1]}
+		l.files = []int{ends[1], ends[1]} // they stay this function's
 		pid, err = s.exec(l, env, func(exit policy.Exit) { exits <- exit })
 	}
 	syscall.Close(ends[1])

@@ -5,11 +5,14 @@ package spawn
 import (
 	"log/slog"
 	"os"
+	"strconv"
 	"sync"
 
+	"threepm/agent/home"
 	"threepm/agent/internal/account"
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/keep"
+	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/poll"
 	"threepm/agent/internal/sampler"
@@ -19,7 +22,8 @@ import (
 
 // Config is what a [Spawner] works with.
 type Config struct {
-	RunDir  string // where the Node preload is written
+	Home    home.Dir
+	Sockets *listen.Table
 	Logs    *logs.Relay
 	Sampler *sampler.Sampler
 	Site    *enclosure.Site
@@ -40,8 +44,9 @@ type Spawner struct {
 	devNull *os.File
 	preload preload
 	signals sync.WaitGroup // those still on their way
-	// reporting is shared by the exits that were collected and are not yet reported.
+	// reporting is shared by the exits and messages that were taken and are not yet reported.
 	reporting sync.RWMutex
+	paused    bool // guarded by the reaper's pause
 }
 
 // A Plan describes one incarnation.
@@ -51,6 +56,10 @@ type Plan struct {
 	Spec     *spec.Spec
 	Shell    spec.Env
 	Route    logs.Route
+	// Rows is how many the app has.
+	Rows int
+	// Standby has a worker listen, but not accept until it is told to.
+	Standby bool
 }
 
 // New returns a spawner that reports no exit before [Spawner.Resume].
@@ -67,18 +76,25 @@ func New(config Config) (*Spawner, error) {
 	return &Spawner{Config: config, reaper: newReaper(), devNull: devNull}, nil
 }
 
-// Pause leaves the exits of children for the next image of this process.
+// Pause leaves the exits of children, and what apps say, for the next image of
+// this process. It returns once all that came before has been reported.
 func (s *Spawner) Pause() {
 	s.reaper.pause()
 	s.reporting.Lock()
-	defer s.reporting.Unlock()
+	s.paused = true
 }
 
 // AwaitSignals returns once every signal asked for so far has been sent.
 func (s *Spawner) AwaitSignals() { s.signals.Wait() }
 
 // Resume reports exits, those during the pause first.
-func (s *Spawner) Resume() { s.reaper.resume() }
+func (s *Spawner) Resume() {
+	if s.paused {
+		s.paused = false
+		s.reporting.Unlock()
+	}
+	s.reaper.resume()
+}
 
 // Spawn starts an incarnation. If it fails, nothing was started.
 func (s *Spawner) Spawn(plan Plan) (*Process, error) {
@@ -94,29 +110,63 @@ func (s *Spawner) Spawn(plan Plan) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{spawner: s, plan: plan, uid: who.UID()}
-	if l.wantsChannel(plan.Spec) {
-		if p.channel, err = l.addChannel(); err != nil {
-			return nil, err
-		}
+	p := &Process{spawner: s, plan: plan, account: who, cluster: l.cluster}
+	var pid int
+	if err = p.connect(l); err == nil {
+		pid, err = s.start(p, l)
 	}
-	pid, err := s.start(p, l)
 	if err != nil {
 		p.channel.discard()
+		p.notify.discard()
 		return nil, err
 	}
 	p.born(pid)
 	return p, nil
 }
 
+// connect gives the launch its sockets, then its lines to the agent.
+func (p *Process) connect(l *launch) (err error) {
+	s := p.plan.Spec
+	if !p.cluster {
+		p.spawner.Sockets.Retain(p.plan.Marker.ID, p.plan.keeps) // the app may now bind them itself
+		p.spawner.Sockets.CloseUnheld()
+	}
+	for _, address := range s.Listen {
+		fd, err := p.spawner.Sockets.Acquire(p.plan.holder(), listen.Address{HostPort: address})
+		if err != nil {
+			return err
+		}
+		l.addFile(fd)
+		l.env["LISTEN_FDS"] = strconv.Itoa(len(s.Listen))
+	}
+	if l.Node || s.WaitReady || s.ShutdownWithMessage {
+		if p.channel, err = l.addChannel(); err != nil {
+			return err
+		}
+	}
+	if s.WaitReady {
+		p.notify, err = l.addNotify(p.plan.Marker)
+	}
+	return err
+}
+
+func (p *Plan) holder() listen.Holder {
+	return listen.Holder{App: p.Spec.Name, ID: p.Marker.ID, Gen: p.Marker.Gen}
+}
+
+// keeps reports whether an earlier incarnation's socket must stay for this one.
+func (p *Plan) keeps(uint64) bool { return p.Standby || len(p.Spec.Listen) > 0 }
+
 func (s *Spawner) start(p *Process, l *launch) (pid int, err error) {
-	if !p.plan.Spec.CgroupEnforce {
+	switch {
+	case p.plan.Spec.CgroupEnforce:
+		if p.enclosure, err = s.Site.Prepare(p.plan.request()); err != nil {
+			return 0, err
+		}
+	case len(p.plan.Spec.Listen) == 0: // LISTEN_PID is known only after the fork
 		return s.exec(l, environ(l.env), p.exited)
 	}
-	if p.enclosure, err = s.Site.Prepare(p.plan.request()); err != nil {
-		return 0, err
-	}
-	if pid, err = s.execInside(p.enclosure, l, p.plan.Marker, p.exited); err != nil {
+	if pid, err = s.execByHelper(p.enclosure, l, p.plan.Marker, p.exited); err != nil && p.enclosure != nil {
 		p.enclosure.Discard()
 	}
 	return pid, err

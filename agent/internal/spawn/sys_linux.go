@@ -1,6 +1,8 @@
 package spawn
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"syscall"
 	"time"
@@ -24,6 +26,36 @@ func Socketpair(kind int) ([2]int, error) {
 	return ends, os.NewSyscallError("socketpair", err)
 }
 
+// notifySocket binds a socket for sd_notify. Its address is abstract, so that an
+// app of any user reaches it; each message says who sent it.
+func notifySocket(address string) (int, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	if err := errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1), unix.Bind(fd, &unix.SockaddrUnix{Name: address})); err != nil {
+		unix.Close(fd)
+		return 0, err
+	}
+	return fd, nil
+}
+
+// receiveFrom reads a notification, or nothing if its sender is not the user.
+// Descriptors that came with it find no room, and the kernel closes them.
+func receiveFrom(uid, fd int, text []byte) (int, error) {
+	control := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+	n, controlLen, _, _, err := unix.Recvmsg(fd, text, control, 0)
+	if err != nil {
+		return 0, err
+	}
+	if messages, _ := unix.ParseSocketControlMessage(control[:controlLen]); len(messages) > 0 { // unreadable is unknown
+		if sender, err := unix.ParseUnixCredentials(&messages[0]); err == nil && (int(sender.Uid) == uid || uid == 0) {
+			return n, nil
+		}
+	}
+	return 0, nil
+}
+
 func openPidfd(pid int) (int, error) { return unix.PidfdOpen(pid, 0) }
 
 func isChild(pid int) bool {
@@ -45,4 +77,12 @@ func pidfdExit(pidfd int) policy.Exit {
 			return policy.Exit{Unknown: true}
 		}
 	}
+}
+
+// firstOpenPort is the lowest port that any user may bind.
+func firstOpenPort() int {
+	port := 1024
+	text, _ := os.ReadFile("/proc/sys/net/ipv4/ip_unprivileged_port_start") // else it is the usual one
+	_, _ = fmt.Sscan(string(text), &port)
+	return port
 }

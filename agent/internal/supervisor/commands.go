@@ -1,7 +1,9 @@
 package supervisor
 
 import (
+	"maps"
 	"slices"
+	"syscall"
 
 	"threepm/agent/api"
 	"threepm/agent/command"
@@ -21,7 +23,7 @@ func (s *Supervisor) Start(request api.StartRequest) (api.Result, error) {
 			return api.Result{}, invalid(app.Spec.Name, err)
 		}
 	}
-	return s.edit(request.Wait, func(d *draft) error {
+	return s.edit(editing{request.Wait, request.Reload}, func(d *draft) error {
 		for _, app := range request.Apps {
 			if err := d.start(app, &request); err != nil {
 				return invalid(app.Spec.Name, err)
@@ -33,7 +35,7 @@ func (s *Supervisor) Start(request api.StartRequest) (api.Result, error) {
 
 // Restart restarts rows, after changing their apps if the request says to.
 func (s *Supervisor) Restart(request api.RestartRequest) (api.Result, error) {
-	if len(request.Patch) == 0 && len(request.Shell) == 0 {
+	if len(request.Patch) == 0 && len(request.Shell) == 0 && !request.Reload {
 		doomed := s.doomed(request.Targets)
 		return s.act(request.Targets, func(o *operation, r *row) {
 			if err := doomed[r.app.Definition]; err != nil && r.state.Running() {
@@ -44,7 +46,7 @@ func (s *Supervisor) Restart(request api.RestartRequest) (api.Result, error) {
 			s.launch(o, r, policy.Restart{Reason: policy.ReasonUser}, request.Wait)
 		})
 	}
-	return s.edit(request.Wait, func(d *draft) error {
+	return s.edit(editing{request.Wait, request.Reload}, func(d *draft) error {
 		selected, err := s.selection(request.Targets)
 		for _, part := range selected {
 			if err := d.amend(part, &request); err != nil {
@@ -74,6 +76,23 @@ func (s *Supervisor) doomed(targets []string) map[*store.Definition]error {
 // Stop stops rows.
 func (s *Supervisor) Stop(selection api.Selection) (api.Result, error) {
 	return s.act(selection.Targets, func(o *operation, r *row) { s.halt(o, r, policy.Stop{}) })
+}
+
+// Signal sends a signal to the leaders of rows.
+func (s *Supervisor) Signal(request api.SignalRequest) (api.Result, error) {
+	if request.Signal == 0 {
+		return api.Result{}, api.Errorf(api.KindInvalid, "no signal; give one such as SIGHUP")
+	}
+	return s.act(request.Targets, func(o *operation, r *row) {
+		o.rows = append(o.rows, r)
+		i := r.running()
+		if i == nil {
+			o.fail(r, "does not run", nil)
+			return
+		}
+		leader := i.record.Leader
+		s.chore(o, r, func() error { return leader.Signal(syscall.Signal(request.Signal)) })
+	})
 }
 
 // Reset clears rows' counters.
@@ -106,7 +125,8 @@ func (s *Supervisor) Delete(selection api.Selection) (api.Result, error) {
 // loop, under editing.
 func (s *Supervisor) remove(o *operation, rows []*row) {
 	shrunk := map[*app]bool{}
-	for _, r := range rows {
+	for _, r := range inOrder(rows) {
+		r.app.endTrial()
 		o.rows, shrunk[r.app] = append(o.rows, r), true
 		s.retire(r)
 		o.pending.Go(func() { <-r.gone })
@@ -145,7 +165,7 @@ func (s *Supervisor) Save() (api.Result, error) {
 
 // Resurrect restores the snapshot's missing apps, and starts every wanted row.
 func (s *Supervisor) Resurrect() (api.Result, error) {
-	return s.edit(false, func(d *draft) error {
+	return s.edit(editing{}, func(d *draft) error {
 		snapshot, problems, err := store.Load(s.Home.Snapshot())
 		if err != nil {
 			return err
@@ -167,7 +187,7 @@ func (s *Supervisor) Shutdown() (api.Result, error) {
 	s.saver.editing.Lock()
 	s.loop.call(func() {
 		s.closing = true
-		for _, r := range s.rows {
+		for _, r := range inOrder(slices.Collect(maps.Values(s.rows))) {
 			if r.gone != nil {
 				o.pending.Go(func() { <-r.gone })
 			} else {

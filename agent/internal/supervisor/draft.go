@@ -9,8 +9,6 @@ import (
 
 	"threepm/agent/api"
 	"threepm/agent/command"
-	"threepm/agent/internal/logs"
-	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/store"
 	"threepm/policy/spec"
 )
@@ -31,7 +29,15 @@ type draft struct {
 	touched []int
 	// restart and surplus have the ids of rows to restart and to remove.
 	restart, surplus map[int]bool
-	startWanted      bool
+	// enlist has those of rows that are left to their schedule.
+	enlist map[int]bool
+	// sharing is set for a reload, to the apps that can have one. Their new
+	// definitions go into trials, by index, and not into the list.
+	sharing map[string]bool
+	trials  map[int]*trial
+	// named has the apps that the command has dealt with.
+	named       map[string]bool
+	startWanted bool
 }
 
 // A part is some of one app's rows.
@@ -44,6 +50,7 @@ func newDraft(list store.List, cpus func() int) *draft {
 	d := &draft{
 		List: list, cpus: cpus, index: make(map[string]int, len(list.Apps)),
 		merged: map[*spec.Env]*spec.Env{}, restart: map[int]bool{}, surplus: map[int]bool{},
+		enlist: map[int]bool{}, trials: map[int]*trial{}, named: map[string]bool{},
 	}
 	for i, app := range list.Apps {
 		d.index[app.Spec.Name] = i
@@ -61,14 +68,15 @@ func (d *draft) start(app api.App, request *api.StartRequest) error {
 			return err
 		}
 	}
-	next := &store.Definition{App: app, Shell: &request.Shell}
-	if !exists {
-		return d.define(d.add(app.Spec.Name), next, nil)
-	}
-	old := d.Apps[at]
-	if len(old.Rows) > 0 && d.restart[old.Rows[0].ID] {
+	if d.named[app.Spec.Name] {
 		return errors.New("two apps have this name; give each its own")
 	}
+	d.named[app.Spec.Name] = true
+	next := &store.Definition{App: app, Shell: &request.Shell}
+	if !exists {
+		return d.admit(next, request.Stopped)
+	}
+	old := d.Apps[at]
 	if app.Origin.NameDerived && (old.Spec.Script != app.Spec.Script || old.Spec.Cwd != app.Spec.Cwd) {
 		return fmt.Errorf("an app of this name already runs %s in %s; choose another name with --name", old.Spec.Script, old.Spec.Cwd)
 	}
@@ -81,7 +89,10 @@ func (d *draft) start(app api.App, request *api.StartRequest) error {
 	default:
 		return fmt.Errorf("shell_update must be merge or keep, not %q", request.ShellUpdate)
 	}
-	return d.define(at, next, nil)
+	if !app.Spec.Autostart && (!wanted(old) || app.Spec.CronRestart != "") { // starting its file again must not run it
+		return d.hold(at, next, false)
+	}
+	return d.replace(at, next, nil)
 }
 
 // amend changes the settings that a restart gives.
@@ -106,9 +117,9 @@ func (d *draft) amend(p part, request *api.RestartRequest) error {
 		d.index[name], next.Origin.NameDerived = at, false
 	}
 	if len(spec.Diff(&old.Spec, &next.Spec)) > 0 {
-		return d.define(at, next, nil) // the app's other rows would be judged by a spec that they do not run
+		return d.replace(at, next, nil) // the app's other rows would be judged by a spec that they do not run
 	}
-	return d.define(at, next, p.ids)
+	return d.replace(at, next, p.ids)
 }
 
 // restore adds a snapshot's app unless the list has one of its name.
@@ -134,65 +145,6 @@ func (d *draft) add(name string) int {
 func (d *draft) grow(rows int) error {
 	if d.rows += rows; rows > 0 && d.rows > spec.MaxRows {
 		return api.Errorf(api.KindTooLarge, "that would make %d rows, and an agent takes %d; delete some, or use a second THREEPM_HOME", d.rows, spec.MaxRows)
-	}
-	return nil
-}
-
-// define gives an app a definition, and restarts the rows with the given ids
-// or, for nil, all of them.
-func (d *draft) define(at int, next *store.Definition, ids []int) error {
-	app := &d.Apps[at]
-	old := app.Definition
-	plan := spawn.Plan{Spec: &next.Spec, Shell: *next.Shell}
-	if old != nil { // a spawn that is sure to fail must not cost an app that runs
-		plan.Route = logs.RouteFor(&next.Spec, "", app.Rows[0].ID, len(app.Rows))
-	}
-	if err := spawn.Check(plan); err != nil {
-		return err
-	}
-	app.Definition, d.touched = next, append(d.touched, at)
-	if old != nil {
-		d.describe(&old.Spec, &next.Spec)
-	}
-	for _, id := range ids {
-		d.restart[id] = true
-	}
-	if ids == nil {
-		if err := d.scale(app, next.Spec.Instances); err != nil {
-			return err
-		}
-	}
-	for i, row := range app.Rows {
-		if d.restart[row.ID] = (ids == nil || d.restart[row.ID]) && !d.surplus[row.ID]; d.restart[row.ID] {
-			app.Rows[i].Wanted = true
-		}
-	}
-	return nil
-}
-
-// scale gives an app the instances from 0 up, and no others.
-func (d *draft) scale(app *store.App, instances spec.Instances) error {
-	count := int(instances)
-	if count <= 0 { // only these can depend on the host
-		count = instances.Count(d.cpus())
-	}
-	if err := d.grow(count - len(app.Rows)); err != nil {
-		return err
-	}
-	has := make([]bool, count)
-	for _, row := range app.Rows {
-		if row.Instance < count {
-			has[row.Instance] = true
-		} else {
-			d.surplus[row.ID] = true
-		}
-	}
-	for instance := range count {
-		if !has[instance] {
-			app.Rows = append(app.Rows, store.Row{ID: d.NextID, Instance: instance})
-			d.restart[d.NextID] = true
-			d.NextID++
-		}
 	}
 	return nil
 }
@@ -257,4 +209,8 @@ func (d *draft) shareShells() {
 	for _, at := range d.touched {
 		d.Apps[at].Shell = same[d.Apps[at].Shell]
 	}
+}
+
+func wanted(app store.App) bool {
+	return slices.ContainsFunc(app.Rows, func(row store.Row) bool { return row.Wanted })
 }

@@ -6,17 +6,23 @@ import (
 	"threepm/procfs"
 )
 
+// editing is how a command wants its rows started.
+type editing struct {
+	settle bool // wait until they have outlived min_uptime
+	reload bool
+}
+
 // edit runs a command that changes how apps are defined. Nothing runs by a
 // definition before it is saved, so no crash leaves a process without its app.
-func (s *Supervisor) edit(settle bool, change func(*draft) error) (api.Result, error) {
-	o, err := s.draftAndCommit(settle, change)
+func (s *Supervisor) edit(how editing, change func(*draft) error) (api.Result, error) {
+	o, err := s.draftAndCommit(how, change)
 	if err != nil {
 		return api.Result{}, err
 	}
 	return s.finish(o)
 }
 
-func (s *Supervisor) draftAndCommit(settle bool, change func(*draft) error) (*operation, error) {
+func (s *Supervisor) draftAndCommit(how editing, change func(*draft) error) (*operation, error) {
 	s.saver.editing.Lock()
 	defer s.saver.editing.Unlock()
 	var (
@@ -27,6 +33,9 @@ func (s *Supervisor) draftAndCommit(settle bool, change func(*draft) error) (*op
 	)
 	s.loop.call(func() {
 		d, revision, empty, err = newDraft(s.snapshot(), s.CPUs), s.revision, len(s.rows) == 0 && !s.strays, s.refuseIfClosing()
+		if how.reload {
+			d.sharing = s.sharing()
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -38,6 +47,9 @@ func (s *Supervisor) draftAndCommit(settle bool, change func(*draft) error) (*op
 	if err := change(d); err != nil {
 		return nil, err
 	}
+	if err := d.checkOrder(); err != nil {
+		return nil, invalid("", err)
+	}
 	if len(d.touched) > 0 {
 		d.shareShells()
 		if err := s.write(d.List, revision); err != nil {
@@ -45,7 +57,7 @@ func (s *Supervisor) draftAndCommit(settle bool, change func(*draft) error) (*op
 		}
 	}
 	o := &operation{result: d.result}
-	s.loop.call(func() { s.commit(o, d, settle) })
+	s.loop.call(func() { s.commit(o, d, how.settle) })
 	return o, nil
 }
 
@@ -55,9 +67,10 @@ func (s *Supervisor) commit(o *operation, d *draft, settle bool) {
 	for len(s.apps) < len(d.Apps) {
 		s.apps = append(s.apps, &app{})
 	}
-	var restart, surplus []*row
+	var restart, surplus, shown []*row
 	for _, at := range d.touched {
 		a := s.apps[at]
+		a.endTrial()
 		a.Definition = d.Apps[at].Definition
 		var undisturbed []*row
 		for _, saved := range d.Apps[at].Rows {
@@ -74,14 +87,22 @@ func (s *Supervisor) commit(o *operation, d *draft, settle bool) {
 				surplus = append(surplus, r)
 			default:
 				undisturbed = append(undisturbed, r)
+				if saved.Wanted && d.enlist[r.id] {
+					s.step(r, policy.Enlist{})
+				}
 			}
 		}
+		shown = append(shown, undisturbed...)
 		defer s.redirect(o, undisturbed) // once the app has its final rows
 	}
 	s.remove(o, surplus)
-	o.rows = nil // those that were removed are not the result
-	for _, r := range restart {
+	o.rows = shown // those that were removed are not the result
+	s.link()
+	for _, r := range inOrder(restart) {
 		s.launch(o, r, policy.Restart{Reason: policy.ReasonUser}, settle)
+	}
+	for at, t := range d.trials {
+		s.beginTrial(o, s.apps[at], t)
 	}
 	if d.startWanted {
 		s.startWanted(o)
@@ -90,9 +111,9 @@ func (s *Supervisor) commit(o *operation, d *draft, settle bool) {
 
 func (s *Supervisor) startWanted(o *operation) {
 	rows, _ := s.find(everything) // it always matches
-	for _, r := range rows {
+	for _, r := range inOrder(rows) {
 		if r.state.Wanted {
-			s.launch(o, r, policy.Start{}, false)
+			s.launch(o, r, policy.Resume(r.spec()), false)
 		} else {
 			o.rows = append(o.rows, r)
 		}

@@ -8,6 +8,7 @@ import (
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
+	"threepm/policy/spec"
 	"threepm/procfs"
 )
 
@@ -87,6 +88,9 @@ type process struct {
 
 func (p *process) Record() spawn.Record          { return p.record }
 func (*process) Enclosure() *enclosure.Enclosure { return nil }
+func (*process) Cluster() bool                   { return false }
+func (*process) Tell(policy.Word)                {}
+func (*process) Track(*spec.Spec)                {}
 func (*process) Stderr() []string                { return []string{"last words"} }
 
 func (p *process) Watch(report func(policy.Event)) {

@@ -34,13 +34,7 @@ func (s *Supervisor) redirect(o *operation, rows []*row) {
 // withLogs has o await some work on a row's files, outside the loop.
 func (s *Supervisor) withLogs(o *operation, r *row, work func(logs.Route, *account.Account) error) {
 	route, settings := s.route(r), r.spec()
-	o.pending.Add(1)
-	s.chores.post(func() {
-		defer o.pending.Done()
-		if err := onRoute(route, settings, work); err != nil {
-			s.loop.call(func() { o.fail(r, err.Error(), nil) })
-		}
-	})
+	s.chore(o, r, func() error { return onRoute(route, settings, work) })
 }
 
 func onRoute(route logs.Route, settings *spec.Spec, work func(logs.Route, *account.Account) error) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"threepm/agent/api"
@@ -16,6 +17,7 @@ type operation struct {
 	rows    []*row
 	result  api.Result
 	pending sync.WaitGroup
+	trials  []*trial
 }
 
 // until delays the operation's end until done, which is asked after each step of r.
@@ -34,6 +36,17 @@ func (o *operation) fail(r *row, message string, stderr []string) {
 	o.result.Failures = append(o.result.Failures, api.Failure{ID: r.id, Name: r.spec().Name, Message: message, Stderr: stderr})
 }
 
+// chore has o await some work on a row that may block, and so leaves the loop.
+func (s *Supervisor) chore(o *operation, r *row, work func() error) {
+	o.pending.Add(1)
+	s.chores.post(func() {
+		defer o.pending.Done()
+		if err := work(); err != nil {
+			s.loop.call(func() { o.fail(r, err.Error(), nil) })
+		}
+	})
+}
+
 // act runs a command on the targeted rows.
 func (s *Supervisor) act(targets []string, each func(*operation, *row)) (api.Result, error) {
 	o := &operation{}
@@ -41,7 +54,7 @@ func (s *Supervisor) act(targets []string, each func(*operation, *row)) (api.Res
 	s.loop.call(func() {
 		var rows []*row
 		if rows, err = s.findToAct(targets); err == nil {
-			for _, r := range rows {
+			for _, r := range inOrder(rows) {
 				each(o, r)
 			}
 		}
@@ -74,26 +87,35 @@ func (s *Supervisor) launch(o *operation, r *row, event policy.Event, settle boo
 	o.rows = append(o.rows, r)
 	gen := r.state.Gen + 1
 	s.step(r, event)
-	if r.state.Gen < gen && r.state.Then != policy.ThenRestart {
+	if r.state.Gen < gen && r.state.Then != policy.ThenRestart && !r.state.Awaiting {
 		return // it was running already
 	}
 	o.until(r, func() bool {
-		switch r.state.StartOutcome(gen, settle) {
-		case policy.Pending:
-			return false
-		case policy.NotSpawned:
-			o.fail(r, r.state.LastFailure.Error, nil)
-		case policy.EndedEarly:
-			o.fail(r, describeEarlyEnd(r.state.LastEnding), r.stderr)
-		case policy.Interrupted:
-			o.fail(r, "was stopped by another command", nil)
-		case policy.Succeeded:
-		}
-		return true
+		outcome := r.state.StartOutcome(gen, settle)
+		o.explain(r, outcome, "")
+		return outcome != policy.Pending
 	})
 }
 
+// explain notes a failure, if the outcome is one.
+func (o *operation) explain(r *row, outcome policy.Outcome, preface string) {
+	switch outcome {
+	case policy.NotSpawned:
+		o.fail(r, preface+r.state.LastFailure.Error, nil)
+	case policy.EndedEarly:
+		o.fail(r, preface+describeEarlyEnd(r.state.LastEnding), r.stderr)
+	case policy.Interrupted:
+		o.fail(r, preface+"was stopped or changed by another command", nil)
+	case policy.Blocked:
+		o.fail(r, preface+"waits for "+strings.Join(r.waitingFor(), ", ")+", which does not run; start that too", nil)
+	case policy.Pending, policy.Succeeded:
+	}
+}
+
 func describeEarlyEnd(ending policy.Ending) string {
+	if ending.Cause.Reason == policy.ReasonUnready {
+		return "was " + ending.Cause.String()
+	}
 	text := fmt.Sprintf("exited with %s before it had run for min_uptime", ending.Exit)
 	if ending.Cause.Reason != policy.ReasonExit {
 		text += fmt.Sprintf(" (%s)", ending.Cause)
@@ -105,6 +127,7 @@ func describeEarlyEnd(ending policy.Ending) string {
 func (s *Supervisor) halt(o *operation, r *row, event policy.Event) {
 	o.rows = append(o.rows, r)
 	gen := r.state.Gen
+	r.app.endTrial()
 	s.step(r, event)
 	o.until(r, func() bool { return !r.state.Running() || r.state.Gen > gen })
 }
@@ -112,14 +135,16 @@ func (s *Supervisor) halt(o *operation, r *row, event policy.Event) {
 // finish saves what o changed, waits for its rows, and says how it went.
 func (s *Supervisor) finish(o *operation) (api.Result, error) {
 	unsaved := s.save()
+	s.conclude(o)
 	o.pending.Wait()
+	s.chores.call(func() {}) // among them, closing the rows' sockets
 	if unsaved != nil {
 		unsaved = s.save() // the rows may have freed the disk as they ended
 	}
 	s.flushLedger()
 	s.loop.call(func() {
 		slices.SortFunc(o.rows, func(a, b *row) int { return a.id - b.id })
-		o.result.Rows = collect(o.rows, s.summary)
+		o.result.Rows = collect(slices.Compact(o.rows), s.summary)
 		o.result.Notices, s.notices = append(s.notices, o.result.Notices...), nil
 	})
 	failures := o.result.Failures

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"syscall"
 
 	"threepm/agent/api"
 	"threepm/agent/internal/ledger"
+	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/store"
@@ -42,7 +42,7 @@ func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) er
 	if len(problems) > 0 {
 		s.changed() // the damaged file is safe aside, and is reported once
 	}
-	finder := leaderFinder{}
+	finder, known := leaderFinder{}, map[*row]bool{}
 	for _, saved := range list.Apps {
 		a := &app{Definition: saved.Definition}
 		s.apps = append(s.apps, a)
@@ -50,12 +50,20 @@ func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) er
 			s.addRow(a, row)
 		}
 		for _, r := range a.rows {
+			_, known[r] = entries[r.id]
 			s.restoreRow(r, entries, finder, occasion)
 			delete(entries, r.id)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(entries)) {
 		s.restoreUnlisted(entries[id], finder)
+	}
+	s.link()
+	for _, r := range inOrder(slices.Collect(maps.Keys(known))) {
+		// After a crash, a row that is saved but not in the ledger was about to start.
+		if r.state.Wanted && (occasion == AtBoot || occasion == CarryingOn && !known[r]) {
+			s.step(r, policy.Resume(r.spec()))
+		}
 	}
 	for _, notice := range s.notices {
 		s.Log.Error(notice)
@@ -75,11 +83,11 @@ func (s *Supervisor) restoreRow(r *row, entries map[int]ledger.Entry, finder lea
 		s.adopt(r, entry, finder)
 	}
 	s.record(r)
-	switch {
-	case occasion == OnDemand && (r.running() == nil || r.state.Current.Exited):
+	if occasion == OnDemand && (r.running() == nil || r.state.Current.Exited) {
 		s.step(r, policy.Shutdown{})
-	case r.state.Wanted && (occasion == AtBoot || occasion == CarryingOn && !known):
-		s.step(r, policy.Start{})
+	}
+	if r.state.Order != (policy.Order{}) { // the apps that it was about may have gone
+		s.loop.post(func() { s.step(r, r.app.order) })
 	}
 }
 
@@ -87,6 +95,12 @@ func (s *Supervisor) restoreRow(r *row, entries map[int]ledger.Entry, finder lea
 func (s *Supervisor) adopt(r *row, entry ledger.Entry, finder leaderFinder) {
 	r.state = entry.State
 	s.arm(r)
+	for _, address := range entry.Sockets {
+		s.Sockets.Restore(listen.Holder{App: r.spec().Name, ID: r.id}, address)
+		for _, was := range entry.State.Incarnations() {
+			s.Sockets.Restore(listen.Holder{App: r.spec().Name, ID: r.id, Gen: was.Gen}, address)
+		}
+	}
 	if r.state.Gen > 0 {
 		if err := onRoute(s.route(r), r.spec(), s.Logs.Direct); err != nil {
 			s.Log.Warn("the app's output is being dropped", "app", r.spec().Name, "error", err)
@@ -103,12 +117,12 @@ func (s *Supervisor) adopt(r *row, entry ledger.Entry, finder leaderFinder) {
 		i, process := &incarnation{}, s.Spawner.Adopt(s.plan(r, record), record)
 		r.incarnations = append(r.incarnations, i)
 		s.attach(r, i, process)
-		news = append(news, policy.Spawned{Gen: was.Gen})
+		news = append(news, policy.Spawned{Gen: was.Gen, Cluster: process.Cluster()})
 		if exit, gone := process.Exit(); gone {
 			news = append(news, policy.Exited{Gen: was.Gen, Exit: exit})
 		}
-		if was.Phase == policy.Killed {
-			process.Signal(syscall.SIGKILL)
+		for _, effect := range was.Reminders() {
+			s.carryOut(r, effect)
 		}
 	}
 	for _, event := range news {

@@ -18,6 +18,7 @@ import (
 	"threepm/agent/home"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/ledger"
+	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/poll"
 	"threepm/agent/internal/store"
@@ -51,9 +52,10 @@ func run(t *testing.T, test func(*rig), options ...func(*Config)) {
 		r.check(dir.Prepare())
 		r.config = Config{
 			Home: dir, Spawner: r.host, Log: log, SamplePeriod: time.Second,
-			Now:  func() policy.Time { return policy.Time(time.Now().UnixNano()) },
-			CPUs: func() int { return 4 },
-			Logs: logs.New(dir.Run(), poller, keep.NewStore(nil, nil, log), log),
+			Now:     func() policy.Time { return policy.Time(time.Now().UnixNano()) },
+			CPUs:    func() int { return 4 },
+			Logs:    logs.New(dir.Run(), poller, keep.NewStore(nil, nil, log), log),
+			Sockets: listen.NewTable(keep.NewStore(nil, nil, log)),
 		}
 		for _, option := range options {
 			option(&r.config)

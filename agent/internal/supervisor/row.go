@@ -14,7 +14,9 @@ import (
 
 type app struct {
 	*store.Definition
-	rows []*row // by instance
+	links
+	rows  []*row
+	trial *trial // set during a reload
 }
 
 type row struct {
@@ -25,6 +27,10 @@ type row struct {
 	timer        *time.Timer
 	// stderr is the last lines of state.LastEnding.
 	stderr []string
+	// tried says that the row's turn in its app's trial has come.
+	tried bool
+	// mode is what the last spawn came to.
+	mode spec.ExecMode
 	// watchers are asked after each step, until they say that they are done.
 	watchers []func() (done bool)
 	// gone is set once the row is off the list, and closed once it has ended.
@@ -38,7 +44,15 @@ type incarnation struct {
 	sample  sampler.Sample
 }
 
-func (r *row) spec() *spec.Spec { return &r.app.Spec }
+// definition returns what the row is spawned and judged by.
+func (r *row) definition() *store.Definition {
+	if r.tried && r.app.trial != nil {
+		return r.app.trial.to
+	}
+	return r.app.Definition
+}
+
+func (r *row) spec() *spec.Spec { return &r.definition().Spec }
 
 func (r *row) incarnation(gen uint64) *incarnation {
 	for _, i := range r.incarnations {
@@ -49,12 +63,14 @@ func (r *row) incarnation(gen uint64) *incarnation {
 	return nil
 }
 
-func (r *row) drop(i *incarnation) {
+// drop forgets an incarnation that is over.
+func (s *Supervisor) drop(r *row, i *incarnation) {
+	s.Sockets.Bequeath(r.id, i.record.Gen)
 	r.incarnations = slices.DeleteFunc(r.incarnations, func(other *incarnation) bool { return other == i })
 }
 
 func (s *Supervisor) addRow(a *app, saved store.Row) *row {
-	r := &row{id: saved.ID, instance: saved.Instance, app: a, state: policy.State{Wanted: saved.Wanted}}
+	r := &row{id: saved.ID, instance: saved.Instance, app: a, state: policy.State{Wanted: saved.Wanted, Order: a.order}, mode: spec.ModeFork}
 	a.rows = append(a.rows, r)
 	s.rows[r.id] = r
 	return r
@@ -101,6 +117,7 @@ func (s *Supervisor) step(r *row, event policy.Event) {
 	for _, effect := range effects {
 		s.carryOut(r, effect)
 	}
+	s.releaseSockets(r)
 	s.record(r)
 	if r.state.Wanted != before.Wanted {
 		s.changed()
@@ -112,6 +129,7 @@ func (s *Supervisor) step(r *row, event policy.Event) {
 		s.arm(r)
 	}
 	r.watchers = slices.DeleteFunc(r.watchers, func(done func() bool) bool { return done() })
+	s.reorder(r.app)
 	s.dispatch()
 }
 
@@ -121,8 +139,21 @@ func (s *Supervisor) carryOut(r *row, effect policy.Effect) {
 		s.spawns.waiting = append(s.spawns.waiting, spawnJob{r, effect.Gen})
 	case policy.Signal:
 		r.incarnation(effect.Gen).process.Signal(effect.Signal)
+	case policy.Tell:
+		r.incarnation(effect.Gen).process.Tell(effect.Word)
 	case policy.Announce:
 		s.announce(r, effect)
+	}
+}
+
+// releaseSockets lets go of the sockets that the row's past incarnations left to
+// it, once it has no further use for them.
+func (s *Supervisor) releaseSockets(r *row) {
+	if r.state.NeedsOldSockets() {
+		return
+	}
+	if s.Sockets.Retain(r.id, func(gen uint64) bool { return r.incarnation(gen) != nil }) {
+		s.chores.post(s.Sockets.CloseUnheld)
 	}
 }
 
@@ -142,7 +173,7 @@ func (s *Supervisor) arm(r *row) {
 
 // record puts the row in the ledger.
 func (s *Supervisor) record(r *row) {
-	entry := ledger.Entry{ID: r.id, State: r.state}
+	entry := ledger.Entry{ID: r.id, State: r.state, Sockets: s.Sockets.Held(r.id)}
 	for _, i := range r.incarnations {
 		entry.Processes = append(entry.Processes, i.record)
 	}

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
+	"threepm/policy/spec"
 	"threepm/procfs"
 )
 
@@ -51,11 +52,11 @@ func (s *Supervisor) spawn(r *row, gen uint64) {
 		s.loop.post(func() {
 			s.spawns.running--
 			if err != nil {
-				r.drop(i)
+				s.drop(r, i)
 				s.step(r, policy.SpawnFailed{Gen: gen, Error: err.Error()})
 			} else {
 				s.attach(r, i, process)
-				s.step(r, policy.Spawned{Gen: gen})
+				s.step(r, policy.Spawned{Gen: gen, Cluster: process.Cluster()})
 			}
 			if s.spawns.held != nil && s.spawns.running == 0 {
 				close(s.spawns.held)
@@ -69,7 +70,9 @@ func (s *Supervisor) plan(r *row, record spawn.Record) spawn.Plan {
 		Marker:   procfs.Marker{Lineage: record.Lineage, ID: r.id, Gen: record.Gen},
 		Instance: r.instance,
 		Spec:     r.spec(),
-		Shell:    *r.app.Shell,
+		Shell:    *r.definition().Shell,
+		Rows:     len(r.app.rows),
+		Standby:  r.state.Standby(record.Gen),
 		Route:    s.route(r),
 	}
 }
@@ -77,11 +80,18 @@ func (s *Supervisor) plan(r *row, record spawn.Record) spawn.Plan {
 // attach has a process's events fed to its row.
 func (s *Supervisor) attach(r *row, i *incarnation, process Process) {
 	i.process, i.record = process, process.Record()
+	if r.mode = spec.ModeFork; process.Cluster() || r.state.Current.Gen == i.record.Gen && r.state.Current.Cluster {
+		r.mode = spec.ModeCluster
+	}
 	process.Watch(func(event policy.Event) {
 		s.loop.post(func() {
-			if _, over := event.(policy.Vacated); over {
+			switch event.(type) {
+			case policy.Vacated:
 				r.stderr = process.Stderr()
-				r.drop(i)
+				s.drop(r, i)
+			case policy.Listening:
+				s.record(r) // a second socket changes no state
+				s.releaseSockets(r)
 			}
 			s.step(r, event)
 		})

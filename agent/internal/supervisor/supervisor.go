@@ -16,10 +16,12 @@ import (
 	"threepm/agent/home"
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/ledger"
+	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/sampler"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
+	"threepm/policy/spec"
 )
 
 // Config is what a [Supervisor] works with.
@@ -35,6 +37,7 @@ type Config struct {
 
 	Spawner Spawner
 	Logs    *logs.Relay
+	Sockets *listen.Table
 	Ledger  *ledger.Ledger
 	Log     *slog.Logger
 }
@@ -53,6 +56,9 @@ type Process interface {
 	Record() spawn.Record
 	Watch(report func(policy.Event))
 	Signal(syscall.Signal)
+	Tell(policy.Word)
+	Track(*spec.Spec)
+	Cluster() bool
 	Exit() (exit policy.Exit, gone bool)
 	Stderr() []string
 	Enclosure() *enclosure.Enclosure
@@ -64,7 +70,7 @@ type Supervisor struct {
 	Config
 	loop   *mailbox
 	herald *mailbox // writes the log, which may block
-	chores *mailbox // does commands' work on log files
+	chores *mailbox // does the work on files and sockets that must keep its order
 	saver  saver
 	// stirred receives when a row has changed its status.
 	stirred chan struct{}

@@ -112,6 +112,7 @@ func (s *Supervisor) summary(r *row) api.Summary {
 	summary := api.Summary{
 		ID: r.id, Name: r.spec().Name, Namespace: r.spec().Namespace, Instance: r.instance,
 		Gen: r.state.Gen, Status: r.state.Status(), Restarts: r.state.Restarts, UnstableRestarts: r.state.Unstable,
+		WaitingFor: r.waitingFor(),
 	}
 	i := r.running()
 	if i == nil {
@@ -135,7 +136,7 @@ func (s *Supervisor) view(r *row) api.Row {
 	view := api.Row{
 		Summary: s.summary(r), Processes: []api.Process{}, LastExit: viewExit(r.state.LastEnding),
 		OutFile: route.Out.Path, ErrorFile: route.Error.Path, LogBytesDropped: s.Logs.Dropped(r.id),
-		GPU: viewGPU(r), Spec: r.spec().View(),
+		Mode: r.mode, Sockets: append([]string{}, s.Sockets.Held(r.id)...), GPU: viewGPU(r), Spec: r.app.Spec.View(),
 	}
 	if inside := r.enclosure(); inside != nil || r.spec().CgroupEnforce {
 		view.Kernel = &api.Kernel{OOMKills: int64(r.state.OOMKills)}

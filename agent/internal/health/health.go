@@ -1,0 +1,99 @@
+// Package health owns carrying out an app's health check. What a result means
+// is the policy's business.
+package health
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"threepm/policy/spec"
+)
+
+// eagerInterval is how often an app that has never passed is checked, so that a
+// long interval does not delay its readiness.
+const eagerInterval = 100 * time.Millisecond
+
+// A Runner runs a command line, and fails unless it exits 0 in time.
+type Runner func(line string, timeout time.Duration) error
+
+// Watch checks until ctx ends. It reports each pass as "", and at most one fault
+// in an interval. $NAME in a URL or an address is that variable of env.
+func Watch(ctx context.Context, check spec.Health, env spec.Env, run Runner, report func(fault string)) {
+	variable := func(name string) string { return env[name] }
+	check.HTTP, check.TCP = os.Expand(check.HTTP, variable), os.Expand(check.TCP, variable)
+	interval := check.Interval.Std()
+	wait := min(eagerInterval, interval)
+	for reported := time.Now(); ; {
+		switch err := once(ctx, check, run); {
+		case ctx.Err() != nil:
+			return
+		case err == nil:
+			wait = interval
+			report("")
+		case wait == interval || time.Since(reported) >= interval:
+			reported = time.Now()
+			report(err.Error())
+		default:
+			wait = min(wait+wait/8, time.Second, interval)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func once(ctx context.Context, check spec.Health, run Runner) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, check.Timeout.Std())
+	defer cancel()
+	switch {
+	case check.Exec != "":
+		return run(check.Exec, check.Timeout.Std())
+	case check.TCP != "":
+		err = connect(ctx, check.TCP)
+	default:
+		err = get(ctx, check.HTTP)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("no answer within %s", check.Timeout)
+	}
+	return err
+}
+
+func connect(ctx context.Context, address string) error {
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// get goes through no proxy and follows no redirect. It asks whether the app
+// answers, not who it is: a certificate seldom names the loopback address.
+func get(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	if password, ok := request.URL.User.Password(); ok {
+		request.SetBasicAuth(request.URL.User.Username(), password)
+	}
+	transport := http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("answered %s", response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"threepm/agent/api"
+	"threepm/agent/internal/logs"
+	"threepm/agent/internal/spawn"
+	"threepm/agent/internal/store"
+	"threepm/policy"
+	"threepm/policy/spec"
+)
+
+// admit adds an app.
+func (d *draft) admit(next *store.Definition, stopped bool) error {
+	at := d.add(next.Spec.Name)
+	if stopped || !next.Spec.Autostart {
+		return d.hold(at, next, stopped)
+	}
+	return d.define(at, next, true)
+}
+
+// hold defines an app and starts none of its rows. Unless it is to stay stopped,
+// a schedule takes charge of them.
+func (d *draft) hold(at int, next *store.Definition, stopped bool) error {
+	err := d.define(at, next, false)
+	for i := range d.Apps[at].Rows {
+		if row := &d.Apps[at].Rows[i]; !stopped && next.Spec.CronRestart != "" && !d.surplus[row.ID] {
+			row.Wanted, d.enlist[row.ID] = true, true
+		}
+	}
+	return err
+}
+
+// replace gives an app a new definition, and restarts or reloads the rows with
+// the given ids or, for nil, all of them.
+func (d *draft) replace(at int, next *store.Definition, ids []int) error {
+	old := d.Apps[at]
+	if d.sharing[old.Spec.Name] {
+		d.trials[at] = &trial{from: old.Definition, to: next, ids: ids}
+		return d.check(old, next, len(old.Rows))
+	}
+	if d.sharing != nil && wanted(old) {
+		d.result.Notices = append(d.result.Notices, old.Spec.Name+
+			" shares no socket with the agent, so its reload is a restart; give it instances (Node) or listen for one without a gap")
+	}
+	if ids != nil {
+		if err := d.check(old, next, len(old.Rows)); err != nil {
+			return err
+		}
+		d.Apps[at].Definition, d.touched = next, append(d.touched, at)
+	} else if err := d.define(at, next, true); err != nil {
+		return err
+	}
+	for i, row := range d.Apps[at].Rows {
+		if !d.surplus[row.ID] && (ids == nil || slices.Contains(ids, row.ID)) {
+			d.Apps[at].Rows[i].Wanted, d.restart[row.ID] = true, true
+		}
+	}
+	return nil
+}
+
+// accept makes the definition that passed a trial its app's.
+func (d *draft) accept(t *trial) error {
+	at, exists := d.index[t.from.Spec.Name]
+	if !exists || d.Apps[at].Definition != t.from {
+		return errors.New("another command changed the app meanwhile")
+	}
+	next := &store.Definition{App: t.to.App, Shell: t.to.Shell} // the loop reads the other
+	if len(spec.Diff(&t.from.Spec, &next.Spec)) == 0 {
+		d.Apps[at].Definition, d.touched = next, append(d.touched, at)
+		return nil
+	}
+	return d.define(at, next, true)
+}
+
+// rescale changes an app's instances.
+func (d *draft) rescale(name string, request api.ScaleRequest) error {
+	at := d.index[name]
+	old, count := d.Apps[at], request.Instances
+	if request.Relative {
+		count += len(old.Rows)
+	}
+	if count < 1 || count > spec.MaxRows {
+		return fmt.Errorf("cannot have %d instances; give from 1 to %d, or stop or delete the app", count, spec.MaxRows)
+	}
+	next := &store.Definition{App: old.App, Shell: old.Shell}
+	next.Spec.Instances = spec.Instances(count)
+	if old.Spec.Instances == 0 && old.Spec.ExecMode == spec.ModeAuto {
+		next.Spec.ExecMode = spec.ModeFork // the row that runs holds its port by itself
+	}
+	return d.define(at, next, wanted(old))
+}
+
+// define gives an app a definition and the rows that it asks for: the instances
+// from 0 up, and no others. It restarts none, and starts the new ones if asked to.
+func (d *draft) define(at int, next *store.Definition, start bool) error {
+	app := &d.Apps[at]
+	count := int(next.Spec.Instances)
+	if count < 0 { // only these depend on the host
+		count = next.Spec.Instances.Count(d.cpus())
+	}
+	count = max(1, count)
+	if start {
+		if err := d.check(*app, next, count); err != nil {
+			return err
+		}
+	}
+	if app.Definition != nil {
+		d.describe(&app.Spec, &next.Spec)
+	}
+	app.Definition, d.touched = next, append(d.touched, at)
+	if err := d.grow(count - len(app.Rows)); err != nil {
+		return err
+	}
+	has := make([]bool, count)
+	for _, row := range app.Rows {
+		if row.Instance < count {
+			has[row.Instance] = true
+		} else {
+			d.surplus[row.ID] = true
+		}
+	}
+	for instance := range count {
+		if !has[instance] {
+			app.Rows = append(app.Rows, store.Row{ID: d.NextID, Instance: instance, Wanted: start})
+			d.restart[d.NextID] = start
+			d.NextID++
+		}
+	}
+	return nil
+}
+
+// check refuses a definition whose spawn is sure to fail, as that must not cost
+// an app that runs. A new app's log files are left for its spawn to report.
+func (d *draft) check(old store.App, next *store.Definition, rows int) error {
+	plan := spawn.Plan{Spec: &next.Spec, Shell: *next.Shell, Rows: rows}
+	if old.Definition != nil {
+		plan.Route = logs.RouteFor(&next.Spec, "", old.Rows[0].ID, len(old.Rows))
+	}
+	return spawn.Check(plan)
+}
+
+// checkOrder refuses a depends_on that could never be met.
+func (d *draft) checkOrder() error {
+	needs := map[string][]string{}
+	for at, app := range d.Apps {
+		s := &app.Spec
+		t, tried := d.trials[at]
+		if tried {
+			s = &t.to.Spec
+		}
+		if len(s.DependsOn) == 0 {
+			continue
+		}
+		needs[s.Name] = s.DependsOn
+		for _, need := range s.DependsOn {
+			if _, known := d.index[need]; !known && !d.startWanted && (tried || slices.Contains(d.touched, at)) {
+				return fmt.Errorf("depends_on names an unknown app: %s -> %s; start the two together, or that one first", s.Name, need)
+			}
+		}
+	}
+	_, err := policy.Depths(needs)
+	return err
+}

@@ -1,0 +1,94 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// An Order is what an app's neighbours in depends_on mean for its rows. As an
+// event, it replaces the last one.
+type Order struct {
+	// Wait is for the apps that this one depends on.
+	Wait Wait `json:"wait,omitzero"`
+	// Needed says that an app that depends on this one is being stopped.
+	Needed bool `json:"needed,omitzero"`
+}
+
+// A Wait is how far an app is from ready. Of several, the greatest counts.
+type Wait int
+
+// The waits.
+const (
+	NoWait       Wait = iota
+	WaitBriefly       // for a spawn or a restart
+	WaitForReady      // for the app's own word, its health or its backoff
+	WaitForUser       // it is stopped or errored
+)
+
+func (e Order) apply(t *step) {
+	t.Order = e
+	if !e.Needed && t.Current.Phase == Outlasting {
+		t.beginStop(&t.Current)
+	}
+	if e.Wait == NoWait && t.Awaiting {
+		t.spawn()
+	}
+}
+
+// Readiness returns how far the row keeps those who depend on its app waiting.
+// An app is as ready as its readiest row, and a job that succeeded is ready.
+func (s *State) Readiness() Wait {
+	switch status := s.Status(); {
+	case status == Online:
+		return NoWait
+	case s.Awaiting:
+		return s.Order.Wait
+	case s.Current.Phase == Spawning && !s.Current.ending(), s.Then == ThenRestart:
+		return WaitBriefly
+	case status == Stopped && s.LastEnding.Cause.Reason == ReasonExit && s.LastEnding.Exit == Exit{}:
+		return NoWait
+	case status == Stopped, status == Errored, s.Then == ThenRest:
+		return WaitForUser
+	default:
+		return WaitForReady
+	}
+}
+
+// Leaving reports whether the row is being stopped or restarted on purpose, and
+// so should be outlasted by what it depends on.
+func (s *State) Leaving() bool { return s.Then == ThenRest || s.Then == ThenRestart }
+
+// Depths gives each app the length of its longest chain of dependencies. needs
+// has each app's depends_on; a name that it lacks has none. The error gives the
+// path of a cycle.
+func Depths(needs map[string][]string) (map[string]int, error) {
+	const visiting = -1
+	depths := map[string]int{}
+	var visit func(path []string) error
+	visit = func(path []string) error {
+		name := path[len(path)-1]
+		if depth, seen := depths[name]; depth == visiting {
+			return fmt.Errorf("depends_on has a cycle: %s; remove one link", strings.Join(path[slices.Index(path, name):], " -> "))
+		} else if seen {
+			return nil
+		}
+		depths[name] = visiting
+		deepest := 0
+		for _, need := range needs[name] {
+			if err := visit(append(path, need)); err != nil {
+				return err
+			}
+			deepest = max(deepest, depths[need]+1)
+		}
+		depths[name] = deepest
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		if err := visit([]string{name}); err != nil {
+			return nil, err
+		}
+	}
+	return depths, nil
+}
