@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 
 // decodeJSON reads JSON with comments, trailing commas, bare keys and single quotes.
 func decodeJSON(text []byte, into any) error {
+	// JavaScript reads the "\." of many an ignore_watch as ".", and the library refuses it.
+	text = regexp.MustCompile(`(\\["'\\/bfnrtuvx0-9])|\\(.)`).ReplaceAll(text, []byte("$1$2"))
 	// Without the line break, a comment on the last line would be unfinished.
 	err := json5.Unmarshal(append(text, '\n'), into)
 	if syntax, ok := errors.AsType[*json5.SyntaxError](err); ok {
@@ -33,7 +36,7 @@ func decodeYAML(text []byte, into any) error {
 			keepAsWritten(&root)
 			return yamlError(root.Decode(into))
 		case err != nil:
-			return yamlError(err)
+			return fmt.Errorf("%w; look for a tab, a no-break space or a value that needs quotes", yamlError(err))
 		case next.Content[0].ShortTag() == "!!null": // a stray ---
 		case !root.IsZero():
 			return fmt.Errorf("line %d: a second document begins; put all the apps in one list", next.Line)

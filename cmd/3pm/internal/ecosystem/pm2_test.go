@@ -72,6 +72,7 @@ func TestPM2sKeysAndValues(t *testing.T) {
 		{`treekill: false`, "treekill", "false"},
 		{`autorestart: false`, "restart_policy", "never"},
 		{`name: "", cwd: false, args: [], instances: null, max_memory_restart: 0, port: "", env: ""`, "name", "a"},
+		{`ignore_watch : ["[\/\\]\./"] // c` + "\n", "ignore_watch", spec.Texts{`[/\]./`}.String()},
 		{`uid: 33`, "user", "33"},
 	} {
 		path, _ := writeAs(t, "a.json", "{script: './a.js', "+c.given+"}")
@@ -149,7 +150,7 @@ func TestBadFilesOfPM2(t *testing.T) {
 		{"a.json", "{app: []}", "has no apps"},
 		{"a.json", "\n{\nscript: 'a.js'\nname: 'a'}", "line 4: "},
 		{"a.json", "['a.js']", "app 1: must be an object"},
-		{"a.json", "{name: 'a', scirpt: 'a.js'}", "scirpt: unknown key, ignored; did you mean script?"},
+		{"a.json", "{name: 'a', sript: 'a.js'}", "sript: unknown key, ignored; did you mean script?"},
 		{"a.json", "{script: 'a.js', kill_timeout: 'soon'}", "kill_timeout: must be"},
 		{"a.json", "{script: 'a.js', port: 1, env: 'production'}", "env: must be a table"},
 		{"a.json", "{script: 'a.js', env_test: 1}", `profile "test": env: must be a table`},
