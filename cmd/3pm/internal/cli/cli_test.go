@@ -79,6 +79,7 @@ func TestWithoutAnAgent(t *testing.T) {
 		{"-V", 0, api.Version + "\n"},
 		{"jlist", 0, "[]\n"},
 		{"id api", 0, "[]\n"},
+		{"help ls", 0, "--tree  "},
 		{"help start", 0, "--watch [path] "},
 		{"deploy production --force", 2, "3pm startOrReload"},
 		{"install pm2-logrotate", 2, "--log-max-size"},
@@ -112,7 +113,8 @@ func TestLookingFailsWhenAppsAreSavedAndNoAgentRuns(t *testing.T) {
 
 func TestEveryCommandHasExamples(t *testing.T) {
 	for _, cmd := range new(program).root().Commands() {
-		if got := succeed(t, cmd.Name(), "--help"); !strings.Contains(got.stdout, "Examples:\n  3pm "+cmd.Name()) {
+		got := succeed(t, cmd.Name(), "--help")
+		if _, examples, _ := strings.Cut(got.stdout, "Examples:\n"); !strings.Contains(examples, " 3pm "+cmd.Name()) {
 			t.Errorf("the help of %s has no example:\n%s", cmd.Name(), got.stdout)
 		}
 	}

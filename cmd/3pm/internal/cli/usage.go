@@ -48,8 +48,9 @@ func flagParts(flags *pflag.FlagSet) []*pflag.FlagSet {
 			i, parts = len(parts), append(parts, pflag.NewFlagSet(heading, pflag.ContinueOnError))
 			parts[i].SortFlags = false
 		}
+		// pflag would print a switch's "[=true|false]", which nobody types.
 		shown := *flag
-		shown.NoOptDefVal = "" // pflag would print it, and nobody types it
+		shown.Value, shown.NoOptDefVal = struct{ pflag.Value }{flag.Value}, ""
 		parts[i].AddFlag(&shown)
 	})
 	return parts
