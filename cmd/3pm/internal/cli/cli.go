@@ -78,7 +78,7 @@ func (p *program) root() *cobra.Command {
 tree to its memory and CPU limits.
 
 A TARGET is an app's name, a row's id, a namespace, a /regex/ over names, "all",
-a script or an ecosystem file. THREEPM_HOME is the folder of the agent and its logs.`,
+a script or an ecosystem file. THREEPM_HOME holds the agent's state and logs.`,
 		Example: `  3pm start api.js --max-memory-restart 300M
   3pm start ecosystem.toml --env production
   3pm ls --tree
