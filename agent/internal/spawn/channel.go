@@ -146,6 +146,11 @@ func (p *Process) handOver(m message) error {
 		return err
 	}
 	defer syscall.Close(fd)
+	// Node takes the socket as it comes. On a blocking one, each worker that loses
+	// the race for a connection would stand still in accept until the next.
+	if err := syscall.SetNonblock(fd, true); err != nil {
+		return fmt.Errorf("cannot listen on %s: %w", address, err)
+	}
 	p.channel.send(fmt.Sprintf(`{"cmd":"NODE_HANDLE","type":"net.Native","msg":{"cmd":"NODE_3PM_SOCKET","request":%d}}`, m.Request), syscall.UnixRights(fd))
 	return nil // a worker that did not get it asks again
 }
