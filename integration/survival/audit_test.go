@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
+
 	"threepm/integration/internal/harness"
 	"threepm/policy/spec"
 )
@@ -53,7 +55,7 @@ func (f *faultRun) lives(s *subject) (lives []*life) {
 		if _, err := fmt.Sscan(line, &event, &pid, &lines); err != nil {
 			break // it is being written
 		}
-		if byPID[pid] == nil {
+		if l := byPID[pid]; l == nil || event == "start" && l.lines > 0 { // pids come round again
 			byPID[pid] = &life{pid: pid}
 			lives = append(lives, byPID[pid])
 		}
@@ -72,11 +74,19 @@ func (f *faultRun) checkAtRest(s *subject) error {
 		return fmt.Errorf("%s does not run to take its order", s.Name)
 	}
 	var running, want []int
-	for _, l := range f.lives(s) {
-		if harness.Alive(l.pid) {
-			if running = append(running, l.pid); len(l.events) > 1 {
-				return fmt.Errorf("%s: pid %d runs on after %v", s.Name, l.pid, l.events)
-			}
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return err
+	}
+	for _, process := range all {
+		if words, _ := process.CmdLine(); slices.Equal(words, []string{s.Script, s.Name}) {
+			running = append(running, process.PID)
+		}
+	}
+	lives := f.lives(s)
+	for _, pid := range running {
+		if last := len(lives) - 1; last < 0 || lives[last].pid != pid || len(lives[last].events) > 1 {
+			return fmt.Errorf("%s: pid %d runs, and is not at the start of the latest life", s.Name, pid)
 		}
 	}
 	rows, err := f.Summaries(f.t.Context(), s.Name)
