@@ -75,12 +75,14 @@ type (
 		Gen          uint64
 		Tree, Leader int64
 		Period       time.Duration // the sampler's
+		Heaviest     string        // the member that weighs most, in words, for a trip to tell
 	}
 	// CPUSampled gives percentages of one core.
 	CPUSampled struct {
 		Gen          uint64
 		Tree, Leader float64
 		Period       time.Duration
+		Heaviest     string
 		// Capped says that a cpu.max that was read back is in force.
 		Capped bool
 	}

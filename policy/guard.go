@@ -15,7 +15,7 @@ const (
 
 func (e MemorySampled) apply(t *step) {
 	figure := scoped(t.spec, e.Tree, e.Leader)
-	t.guard(e.Gen, e.Period, &t.Current.MemoryOver, Cause{Reason: ReasonMemory, Figure: float64(figure), Limit: float64(t.spec.MaxMemoryRestart)})
+	t.guard(e.Gen, e.Period, &t.Current.MemoryOver, Cause{Reason: ReasonMemory, Figure: float64(figure), Limit: float64(t.spec.MaxMemoryRestart), Detail: clip(e.Heaviest)})
 }
 
 func (e CPUSampled) apply(t *step) {
@@ -24,7 +24,7 @@ func (e CPUSampled) apply(t *step) {
 		return
 	}
 	figure := scoped(t.spec, e.Tree, e.Leader)
-	t.guard(e.Gen, e.Period, &t.Current.CPUOver, Cause{Reason: ReasonCPU, Figure: figure, Limit: float64(t.spec.MaxCPUPercent)})
+	t.guard(e.Gen, e.Period, &t.Current.CPUOver, Cause{Reason: ReasonCPU, Figure: figure, Limit: float64(t.spec.MaxCPUPercent), Detail: clip(e.Heaviest)})
 }
 
 func scoped[T any](s *spec.Spec, tree, leader T) T {

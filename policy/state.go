@@ -9,7 +9,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -127,7 +126,7 @@ type Cause struct {
 	// Figure is what a guard saw above Limit, in bytes or percent.
 	Figure float64 `json:"figure,omitzero"`
 	Limit  float64 `json:"limit,omitzero"`
-	// Detail is a few words more: what a health check said, or which file changed.
+	// Detail is a few words more: the heaviest member, what a health check said, which file changed.
 	Detail string `json:"detail,omitzero"`
 }
 
@@ -159,6 +158,17 @@ func (e Exit) String() string {
 }
 
 func (c Cause) String() string {
+	switch {
+	case c.Detail == "":
+		return c.headline()
+	case c.Limit > 0:
+		return c.headline() + "; " + c.Detail
+	default:
+		return c.headline() + ": " + c.Detail
+	}
+}
+
+func (c Cause) headline() string {
 	switch c.Reason {
 	case ReasonMemory:
 		figure, limit := spec.Size(c.Figure), spec.Size(c.Limit)
@@ -171,7 +181,7 @@ func (c Cause) String() string {
 	case ReasonUnready:
 		return "not ready within reload_timeout"
 	default:
-		return strings.TrimSuffix(string(c.Reason)+": "+c.Detail, ": ")
+		return string(c.Reason)
 	}
 }
 

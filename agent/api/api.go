@@ -21,14 +21,21 @@ const (
 	PathSummaries = "/v1/summaries" // []Summary
 	PathRows      = "/v1/rows"      // []Row
 	PathApps      = "/v1/apps"      // []App
+	PathEndings   = "/v1/endings"   // []Ending
+	PathHistory   = "/v1/history"   // []History
 	PathEnv       = "/v1/env"       // []Environment
 )
+
+// PathEvents sends each [Event] as a line, for as long as the agent runs. The
+// query parameter since, a time, starts it with the recent ones after that.
+const PathEvents = "/v1/events"
 
 // The routes that act. Each is a POST that answers with a [Result] once the
 // change is saved and has taken effect.
 const (
 	PathStart      = "/v1/start"   // StartRequest
 	PathRestart    = "/v1/restart" // RestartRequest
+	PathLimit      = "/v1/limit"   // LimitRequest
 	PathScale      = "/v1/scale"   // ScaleRequest
 	PathSignal     = "/v1/signal"  // SignalRequest
 	PathStop       = "/v1/stop"    // Selection
@@ -127,6 +134,17 @@ type RestartRequest struct {
 	// Wait and Reload are as in [StartRequest].
 	Wait   bool `json:"wait,omitempty"`
 	Reload bool `json:"reload,omitempty"`
+}
+
+// A LimitRequest changes the limits of running apps, and restarts none.
+type LimitRequest struct {
+	Selection
+	Patch spec.Patch `json:"patch"` // of the [LimitKeys]
+}
+
+// LimitKeys lists the settings that can change while an app runs.
+func LimitKeys() []string {
+	return []string{"max_memory_restart", "max_cpu_percent", "guard_window", "memory_metric"}
 }
 
 // A ScaleRequest changes how many rows an app has, and restarts none. The

@@ -30,6 +30,8 @@ type Summary struct {
 // A Row is one instance of an app.
 type Row struct {
 	Summary
+	// RestartsByReason counts restarts by why the incarnation before ended.
+	RestartsByReason map[policy.Reason]int `json:"restarts_by_reason"`
 	// Mode is the exec_mode that the last spawn came to: fork or cluster.
 	Mode spec.ExecMode `json:"mode"`
 	// Sockets are the addresses that the agent holds for the row.

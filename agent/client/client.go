@@ -103,6 +103,16 @@ func (c *Client) Env(ctx context.Context, targets ...string) ([]api.Environment,
 	return get[[]api.Environment](ctx, c, api.PathEnv, targets)
 }
 
+// Endings lists the last 20 endings of each targeted app, oldest first.
+func (c *Client) Endings(ctx context.Context, targets ...string) ([]api.Ending, error) {
+	return get[[]api.Ending](ctx, c, api.PathEndings, targets)
+}
+
+// History returns up to an hour of each targeted row's usage.
+func (c *Client) History(ctx context.Context, targets ...string) ([]api.History, error) {
+	return get[[]api.History](ctx, c, api.PathHistory, targets)
+}
+
 // Start adds or replaces apps and starts them. As with every command, the
 // result says what was done even when there is an error.
 func (c *Client) Start(ctx context.Context, request api.StartRequest) (api.Result, error) {
@@ -112,6 +122,11 @@ func (c *Client) Start(ctx context.Context, request api.StartRequest) (api.Resul
 // Restart restarts rows, and starts those that do not run.
 func (c *Client) Restart(ctx context.Context, request api.RestartRequest) (api.Result, error) {
 	return c.post(ctx, api.PathRestart, request)
+}
+
+// Limit changes the limits of running apps.
+func (c *Client) Limit(ctx context.Context, request api.LimitRequest) (api.Result, error) {
+	return c.post(ctx, api.PathLimit, request)
 }
 
 // Scale changes how many rows an app has.

@@ -60,6 +60,9 @@ func (d Dir) Snapshot() string { return d.join("snapshot.json") }
 // Logs is the folder of the apps' logs.
 func (d Dir) Logs() string { return d.join("logs") }
 
+// Endings is the folder of what `3pm why` tells.
+func (d Dir) Endings() string { return d.join("endings") }
+
 // Run is the folder of what means nothing after a reboot.
 func (d Dir) Run() string { return d.join("run") }
 

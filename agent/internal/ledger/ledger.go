@@ -45,7 +45,8 @@ type Entry struct {
 	// Processes has the row's incarnations. One without a leader was being forked.
 	Processes []spawn.Record `json:"processes,omitempty"`
 	// Sockets are the addresses that the agent holds for the row.
-	Sockets []string `json:"sockets,omitempty"`
+	Sockets    []string              `json:"sockets,omitempty"`
+	RestartsBy map[policy.Reason]int `json:"restarts_by,omitempty"`
 }
 
 // Contents is what an earlier agent left.

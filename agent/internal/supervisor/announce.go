@@ -1,28 +1,62 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"time"
 
+	"threepm/agent/api"
 	"threepm/policy"
 )
 
 // maxUnlogged bounds what waits for a log that has stalled.
 const maxUnlogged = 4096
 
-// announce logs a milestone.
+// announce tells the log, the followers and the book of a milestone.
 func (s *Supervisor) announce(r *row, a policy.Announce) {
 	level, text := s.describe(r, a)
-	if !s.Log.Enabled(context.Background(), level) || s.herald.backlog() > maxUnlogged {
-		return
+	event := &api.Event{
+		Time: time.Now(), Event: a.Milestone, ID: r.id, Name: r.spec().Name, Gen: a.Gen, Reason: a.Cause.Reason, Message: text,
 	}
-	name, id := r.spec().Name, r.id
-	s.herald.post(func() {
-		s.Log.LogAttrs(context.Background(), level, name+": "+text,
-			slog.String("app", name), slog.Int("id", id), slog.String("event", string(a.Milestone)))
-	})
+	if i := r.incarnation(a.Gen); i != nil {
+		event.PID = i.record.Leader.PID
+	}
+	switch a.Milestone {
+	case policy.MilestoneExit:
+		event.Exit = viewExit(policy.Ending{Gen: a.Gen, Cause: a.Cause, Exit: a.Exit})
+		s.recordEnding(r, a, event)
+		if a.Cause.Reason == policy.ReasonReload {
+			r.countRestart(a.Cause.Reason)
+		}
+	case policy.MilestoneSpawnFailed:
+		s.recordEnding(r, a, event)
+	case policy.MilestoneRestart:
+		r.countRestart(cmp.Or(a.Cause.Reason, reasonSpawn))
+	default:
+	}
+	s.feed.publish(event)
+	if s.Log.Enabled(context.Background(), level) && s.herald.backlog() < maxUnlogged {
+		s.herald.post(func() {
+			s.Log.LogAttrs(context.Background(), level, event.Name+": "+text,
+				slog.String("app", event.Name), slog.Int("id", event.ID), slog.String("event", string(a.Milestone)))
+		})
+	}
+}
+
+func (r *row) countRestart(reason policy.Reason) {
+	counts := map[policy.Reason]int{}
+	maps.Copy(counts, r.restartsBy)
+	counts[reason]++
+	r.restartsBy = counts
+}
+
+// finishWriting returns once all that was announced is in the log and the book.
+func (s *Supervisor) finishWriting() {
+	s.herald.call(func() {})
+	s.scribe.call(func() {})
 }
 
 func (s *Supervisor) describe(r *row, a policy.Announce) (slog.Level, string) {

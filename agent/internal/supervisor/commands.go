@@ -99,6 +99,7 @@ func (s *Supervisor) Signal(request api.SignalRequest) (api.Result, error) {
 func (s *Supervisor) Reset(selection api.Selection) (api.Result, error) {
 	return s.act(selection.Targets, func(o *operation, r *row) {
 		o.rows = append(o.rows, r)
+		r.restartsBy = nil
 		s.step(r, policy.Reset{})
 	})
 }
@@ -129,12 +130,17 @@ func (s *Supervisor) remove(o *operation, rows []*row) {
 		r.app.endTrial()
 		o.rows, shrunk[r.app] = append(o.rows, r), true
 		s.retire(r)
+		s.reorder(r.app) // a row that was stopped already takes no step
 		o.pending.Go(func() { <-r.gone })
 	}
 	for a := range shrunk {
 		kept := slices.DeleteFunc(slices.Clone(a.rows), func(r *row) bool { return r.gone != nil })
 		if len(kept) > 0 {
+			was := a.rows
 			a.rows = kept
+			for _, r := range was {
+				s.unlink(r)
+			}
 			s.redirect(o, kept)
 		}
 		shrunk[a] = len(kept) > 0
@@ -197,6 +203,6 @@ func (s *Supervisor) Shutdown() (api.Result, error) {
 	})
 	s.saver.editing.Unlock()
 	result, err := s.finish(o)
-	s.herald.call(func() {})
+	s.finishWriting()
 	return result, err
 }

@@ -87,6 +87,9 @@ func (s *Supervisor) commit(o *operation, d *draft, settle bool) {
 				surplus = append(surplus, r)
 			default:
 				undisturbed = append(undisturbed, r)
+				if i := r.running(); i != nil {
+					i.process.Track(r.spec())
+				}
 				if saved.Wanted && d.enlist[r.id] {
 					s.step(r, policy.Enlist{})
 				}

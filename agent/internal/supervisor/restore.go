@@ -93,7 +93,7 @@ func (s *Supervisor) restoreRow(r *row, entries map[int]ledger.Entry, finder lea
 
 // adopt gives a row its recorded state, and the processes that go with it.
 func (s *Supervisor) adopt(r *row, entry ledger.Entry, finder leaderFinder) {
-	r.state = entry.State
+	r.state, r.restartsBy = entry.State, entry.RestartsBy
 	s.arm(r)
 	for _, address := range entry.Sockets {
 		s.Sockets.Restore(listen.Holder{App: r.spec().Name, ID: r.id}, address)
@@ -206,7 +206,7 @@ func (s *Supervisor) Freeze(handOver func() error) error {
 			return
 		}
 		s.Spawner.AwaitSignals()
-		s.herald.call(func() {})
+		s.finishWriting()
 		defer s.Logs.Pause()()
 		if err = s.Ledger.Flush(); err == nil {
 			err = handOver()

@@ -16,6 +16,7 @@ import (
 
 	"threepm/agent/api"
 	"threepm/agent/home"
+	"threepm/agent/internal/endings"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/ledger"
 	"threepm/agent/internal/listen"
@@ -55,6 +56,7 @@ func run(t *testing.T, test func(*rig), options ...func(*Config)) {
 			Now:     func() policy.Time { return policy.Time(time.Now().UnixNano()) },
 			CPUs:    func() int { return 4 },
 			Logs:    logs.New(dir.Run(), poller, keep.NewStore(nil, nil, log), log),
+			Book:    endings.Book(dir.Endings()),
 			Sockets: listen.NewTable(keep.NewStore(nil, nil, log)),
 		}
 		for _, option := range options {

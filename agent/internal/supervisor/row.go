@@ -9,6 +9,7 @@ import (
 	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/store"
 	"threepm/policy"
+	"threepm/policy/history"
 	"threepm/policy/spec"
 )
 
@@ -30,7 +31,9 @@ type row struct {
 	// tried says that the row's turn in its app's trial has come.
 	tried bool
 	// mode is what the last spawn came to.
-	mode spec.ExecMode
+	mode       spec.ExecMode
+	history    *history.Series       // nil before the first sample
+	restartsBy map[policy.Reason]int // replaced, never changed: the ledger shares it
 	// watchers are asked after each step, until they say that they are done.
 	watchers []func() (done bool)
 	// gone is set once the row is off the list, and closed once it has ended.
@@ -91,6 +94,7 @@ func (s *Supervisor) retire(r *row) {
 			}
 			s.loop.post(func() {
 				delete(s.rows, r.id)
+				s.scribe.post(func() { s.Book.Forget(r.id) })
 				s.Ledger.Remove(r.id)
 				close(r.gone)
 			})
@@ -173,7 +177,7 @@ func (s *Supervisor) arm(r *row) {
 
 // record puts the row in the ledger.
 func (s *Supervisor) record(r *row) {
-	entry := ledger.Entry{ID: r.id, State: r.state, Sockets: s.Sockets.Held(r.id)}
+	entry := ledger.Entry{ID: r.id, State: r.state, Sockets: s.Sockets.Held(r.id), RestartsBy: r.restartsBy}
 	for _, i := range r.incarnations {
 		entry.Processes = append(entry.Processes, i.record)
 	}

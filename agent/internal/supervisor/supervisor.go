@@ -15,10 +15,10 @@ import (
 
 	"threepm/agent/home"
 	"threepm/agent/internal/enclosure"
+	"threepm/agent/internal/endings"
 	"threepm/agent/internal/ledger"
 	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
-	"threepm/agent/internal/sampler"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
 	"threepm/policy/spec"
@@ -39,6 +39,7 @@ type Config struct {
 	Logs    *logs.Relay
 	Sockets *listen.Table
 	Ledger  *ledger.Ledger
+	Book    endings.Book
 	Log     *slog.Logger
 }
 
@@ -71,6 +72,7 @@ type Supervisor struct {
 	loop   *mailbox
 	herald *mailbox // writes the log, which may block
 	chores *mailbox // does the work on files and sockets that must keep its order
+	scribe *mailbox // keeps the book of endings
 	saver  saver
 	// stirred receives when a row has changed its status.
 	stirred chan struct{}
@@ -80,6 +82,7 @@ type Supervisor struct {
 	rows    map[int]*row
 	nextID  int
 	spawns  spawnQueue
+	feed    feed
 	closing bool
 	// strays says that apps run which a damaged list has lost. Their ids stay taken.
 	strays bool
@@ -94,6 +97,7 @@ func New(config Config) *Supervisor {
 	return &Supervisor{
 		Config:  config,
 		loop:    newMailbox(),
+		scribe:  newMailbox(),
 		herald:  newMailbox(),
 		chores:  newMailbox(),
 		saver:   saver{wake: make(chan struct{}, 1)},
@@ -107,40 +111,9 @@ func (s *Supervisor) Run(ctx context.Context) {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { s.herald.run(ctx) })
 	helpers.Go(func() { s.chores.run(ctx) })
+	helpers.Go(func() { s.scribe.run(ctx) })
 	helpers.Go(func() { s.keepSaved(ctx) })
 	helpers.Go(func() { whenever(ctx, s.Ledger.Changed(), s.flushLedger) })
 	s.loop.run(ctx)
 	helpers.Wait()
-}
-
-// Sampled feeds a sweep to the guards, and keeps it for showing.
-func (s *Supervisor) Sampled(samples []sampler.Sample) {
-	s.loop.call(func() {
-		for i := range samples {
-			if r := s.rows[samples[i].Marker.ID]; r != nil {
-				s.judge(r, &samples[i])
-			}
-		}
-	})
-}
-
-func (s *Supervisor) judge(r *row, sample *sampler.Sample) {
-	gen := sample.Marker.Gen
-	i := r.incarnation(gen)
-	if i == nil || i.process == nil || i.record.Lineage != sample.Marker.Lineage {
-		return
-	}
-	i.sample = *sample
-	tree, leader := sample.Tree, sample.Leader
-	if s.LeaderOnly {
-		tree = leader
-	}
-	if r.spec().MaxMemoryRestart > 0 {
-		s.step(r, policy.MemorySampled{Gen: gen, Tree: tree.MemoryBytes, Leader: leader.MemoryBytes, Period: s.SamplePeriod})
-	}
-	if r.spec().MaxCPUPercent > 0 {
-		inside := i.process.Enclosure()
-		capped := inside != nil && inside.CPUCapped()
-		s.step(r, policy.CPUSampled{Gen: gen, Tree: tree.CPUPercent, Leader: leader.CPUPercent, Period: s.SamplePeriod, Capped: capped})
-	}
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"maps"
 	"math"
 	"os"
 
@@ -136,7 +137,7 @@ func (s *Supervisor) view(r *row) api.Row {
 	view := api.Row{
 		Summary: s.summary(r), Processes: []api.Process{}, LastExit: viewExit(r.state.LastEnding),
 		OutFile: route.Out.Path, ErrorFile: route.Error.Path, LogBytesDropped: s.Logs.Dropped(r.id),
-		Mode: r.mode, Sockets: append([]string{}, s.Sockets.Held(r.id)...), GPU: viewGPU(r), Spec: r.app.Spec.View(),
+		RestartsByReason: map[policy.Reason]int{}, Mode: r.mode, Sockets: append([]string{}, s.Sockets.Held(r.id)...), GPU: viewGPU(r), Spec: r.app.Spec.View(),
 	}
 	if inside := r.enclosure(); inside != nil || r.spec().CgroupEnforce {
 		view.Kernel = &api.Kernel{OOMKills: int64(r.state.OOMKills)}
@@ -144,6 +145,7 @@ func (s *Supervisor) view(r *row) api.Row {
 			view.Cgroup = new(inside.Path())
 		}
 	}
+	maps.Copy(view.RestartsByReason, r.restartsBy)
 	if failure := r.state.LastFailure.Error; failure != "" {
 		view.LastError = &failure
 	}

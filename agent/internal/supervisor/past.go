@@ -1,0 +1,95 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"threepm/agent/api"
+	"threepm/agent/internal/endings"
+	"threepm/agent/internal/sampler"
+	"threepm/policy"
+	"threepm/policy/history"
+	"threepm/policy/spec"
+)
+
+// Endings lists the latest endings of each targeted app's rows, oldest first.
+func (s *Supervisor) Endings(targets []string) ([]api.Ending, error) {
+	rows, err := s.Summaries(targets)
+	byApp := map[string][]api.Ending{}
+	s.scribe.call(func() {
+		for _, row := range rows {
+			last, readErr := s.Book.Last(row.ID)
+			byApp[row.Name], err = append(byApp[row.Name], last...), cmp.Or(err, readErr)
+		}
+	})
+	byTime := func(a, b api.Ending) int { return a.Time.Compare(b.Time) }
+	all := []api.Ending{}
+	for _, last := range byApp {
+		slices.SortStableFunc(last, byTime)
+		all = append(all, last[max(0, len(last)-endings.Kept):]...)
+	}
+	slices.SortStableFunc(all, byTime)
+	return all, err
+}
+
+// recordEnding writes down an exit or a failed spawn.
+func (s *Supervisor) recordEnding(r *row, a policy.Announce, event *api.Event) {
+	ending := api.Ending{Time: event.Time, ID: r.id, Name: event.Name, Gen: a.Gen, Stderr: []string{}}
+	if event.Exit == nil {
+		ending.Reason, ending.Cause = reasonSpawn, event.Message
+	} else {
+		ending.Exit, ending.UptimeMS, ending.Stderr = *event.Exit, a.Cause.Uptime.Milliseconds(), append(ending.Stderr, r.stderr...)
+		ending.Cause, ending.Figure, ending.Limit = a.Cause.String(), a.Cause.Figure, a.Cause.Limit
+	}
+	if s.scribe.backlog() < maxUnlogged {
+		s.scribe.post(func() { _ = s.Book.Add(ending) }) // the agent's log has it too, and says if the disk is full
+	}
+}
+
+// reasonSpawn stands for the reason of an incarnation that never ran.
+const reasonSpawn policy.Reason = "spawn"
+
+// heaviest names the member of a tree that weighs most by some measure.
+func heaviest(members []sampler.Member, weight func(*sampler.Member) float64, words func(float64) string) string {
+	if len(members) == 0 {
+		return ""
+	}
+	top := slices.MaxFunc(members, func(a, b sampler.Member) int { return cmp.Compare(weight(&a), weight(&b)) })
+	program, _, _ := strings.Cut(top.Command, " ")
+	return fmt.Sprintf("%s (pid %d) %s", filepath.Base(program), top.PID, words(weight(&top)))
+}
+
+func heaviestInMemory(members []sampler.Member) string {
+	return heaviest(members, func(m *sampler.Member) float64 { return float64(m.MemoryBytes) },
+		func(bytes float64) string { return "held " + spec.Size(bytes).Rounded() })
+}
+
+func heaviestInCPU(members []sampler.Member) string {
+	return heaviest(members, func(m *sampler.Member) float64 { return m.CPUPercent },
+		func(percent float64) string { return fmt.Sprintf("used %.1f%%", percent) })
+}
+
+// History returns up to an hour of each targeted row's usage.
+func (s *Supervisor) History(targets []string) ([]api.History, error) {
+	return look(s, targets, func(r *row) api.History {
+		view := api.History{ID: r.id, Name: r.spec().Name, MemoryBytes: []int64{}, CPUPercent: []float64{}}
+		if r.history == nil {
+			return view
+		}
+		points, step := r.history.Points(s.Now())
+		view.StepMS = step.Milliseconds()
+		for _, point := range points {
+			view.MemoryBytes, view.CPUPercent = append(view.MemoryBytes, point.MemoryBytes), append(view.CPUPercent, point.CPUPercent)
+		}
+		if r.state.Status() == policy.Online {
+			since := max(0, len(points)-int(r.state.Current.Uptime(s.Now())/step)+1)
+			if left, ok := history.TimeLeft(points[min(since, len(points)):], step, int64(r.spec().MaxMemoryRestart)); ok {
+				view.TimeLeftMS = new(left.Milliseconds())
+			}
+		}
+		return view
+	})
+}

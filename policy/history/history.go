@@ -1,0 +1,116 @@
+// Package history owns a row's last hour of usage, and what that foretells.
+package history
+
+import (
+	"math"
+	"time"
+
+	"threepm/policy"
+)
+
+const (
+	// Span is how far back a series reaches.
+	Span = time.Hour
+	// capacity keeps a series, at six bytes a point, under 2 KB.
+	capacity = 256
+	// maxStep is the step at which a full series covers the span.
+	maxStep = Span / capacity
+)
+
+// A Series holds the peaks of equal steps of time. It starts at the sampler's
+// period and grows coarser until it covers [Span]. The zero value is empty.
+type Series struct {
+	start policy.Time // of the first point
+	step  time.Duration
+	n     int
+	// In KiB and tenths of a percent. A step with no sample has no memory.
+	memory [capacity]uint32
+	cpu    [capacity]uint16
+}
+
+// A Point is the highest figures of one step.
+type Point struct {
+	MemoryBytes int64
+	CPUPercent  float64
+}
+
+// Add takes a sample.
+func (s *Series) Add(now policy.Time, period time.Duration, sample Point) {
+	if s.step == 0 || now.Sub(s.start) > 3*Span+2*capacity*s.step {
+		*s = Series{start: now, step: period}
+	}
+	at := s.reach(now)
+	s.memory[at] = max(s.memory[at], uint32(min(max(1, sample.MemoryBytes>>10), math.MaxUint32)))
+	s.cpu[at] = max(s.cpu[at], uint16(min(math.Round(sample.CPUPercent*10), math.MaxUint16)))
+	if at > 1 && s.memory[at-1] == 0 && s.memory[at-2] != 0 && s.step < 2*period {
+		// Sweeps are a little over a period apart, and now and then skip a step.
+		s.memory[at-1], s.cpu[at-1] = s.memory[at-2], s.cpu[at-2]
+	}
+}
+
+// reach makes room for the point that now falls in, and returns its index.
+func (s *Series) reach(now policy.Time) int {
+	at := int(now.Sub(s.start) / s.step)
+	for ; at >= capacity && s.step < maxStep; at /= 2 {
+		for i := range capacity / 2 {
+			s.memory[i], s.cpu[i] = max(s.memory[2*i], s.memory[2*i+1]), max(s.cpu[2*i], s.cpu[2*i+1])
+		}
+		s.forget(capacity / 2)
+		s.step *= 2
+	}
+	if over := at - (capacity - 1); over > 0 {
+		kept := max(0, capacity-over)
+		copy(s.memory[:], s.memory[capacity-kept:])
+		copy(s.cpu[:], s.cpu[capacity-kept:])
+		s.forget(kept)
+		s.start, at = s.start.Add(time.Duration(over)*s.step), capacity-1
+	}
+	s.n = at + 1
+	return at
+}
+
+func (s *Series) forget(from int) {
+	clear(s.memory[from:])
+	clear(s.cpu[from:])
+}
+
+// Points returns the last [Span] up to now, oldest first, and the step between
+// them. Where the row did not run, they are zero.
+func (s Series) Points(now policy.Time) ([]Point, time.Duration) {
+	if s.step == 0 {
+		return nil, 0
+	}
+	last := s.n
+	if s.reach(now); s.n == last+1 { // the next sample is not yet due
+		s.n = last
+	}
+	points := make([]Point, s.n)
+	for i := range points {
+		points[i] = Point{int64(s.memory[i]) << 10, float64(s.cpu[i]) / 10}
+	}
+	return points[max(0, s.n-int((Span+s.step-1)/s.step)):], s.step
+}
+
+// TimeLeft returns how long memory has until it passes the limit, if it has been
+// growing steadily. The points must be of one incarnation.
+func TimeLeft(points []Point, step time.Duration, limit int64) (time.Duration, bool) {
+	const leastPoints, leastFit = 6, 0.9
+	points = points[len(points)/4:] // every program grows as it starts
+	if len(points) < leastPoints || limit == 0 {
+		return 0, false
+	}
+	var meanY, sxx, sxy, syy float64
+	for _, p := range points {
+		meanY += float64(p.MemoryBytes) / float64(len(points))
+	}
+	for i, p := range points {
+		x, y := float64(i)-float64(len(points)-1)/2, float64(p.MemoryBytes)-meanY
+		sxx, sxy, syy = sxx+x*x, sxy+x*y, syy+y*y
+	}
+	if sxy <= 0 || sxy*sxy < leastFit*sxx*syy {
+		return 0, false
+	}
+	const horizon = 30 * 24 * time.Hour // past this, an hour says nothing
+	left := max(0, float64(limit-points[len(points)-1].MemoryBytes)) / (sxy / sxx) * float64(step)
+	return time.Duration(min(left, float64(horizon))), left < float64(horizon)
+}
