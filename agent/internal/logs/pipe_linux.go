@@ -3,12 +3,22 @@ package logs
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-var buffers = sync.Pool{New: func() any { return new([defaultPipeSize]byte) }}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// borrow returns a buffer of n bytes. Buffers grow only as batches do.
+func borrow(n int) *[]byte {
+	buffer := buffers.Get().(*[]byte)
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return buffer
+}
+
+func giveBack(buffer *[]byte) { buffers.Put(buffer) }
 
 // pending returns how many bytes wait in a pipe.
 func pending(pipe int) int {
@@ -16,40 +26,48 @@ func pending(pipe int) int {
 	return n
 }
 
-// resizePipe asks for room. Past the user's quota the pipe stays as it is.
-func resizePipe(pipe, size int) { _, _ = unix.FcntlInt(uintptr(pipe), unix.F_SETPIPE_SZ, size) }
+func pipeSize(pipe int) int {
+	size, _ := unix.FcntlInt(uintptr(pipe), unix.F_GETPIPE_SZ, 0) // it cannot fail on a pipe
+	return size
+}
+
+// resizePipe fails past the user's quota, or if the pipe holds more than size.
+func resizePipe(pipe, size int) (ok bool) {
+	_, err := unix.FcntlInt(uintptr(pipe), unix.F_SETPIPE_SZ, size)
+	return err == nil
+}
 
 // peek shows look the first of n waiting bytes, and leaves them in the pipe.
 func peek(pipe, n int, look func([]byte)) error {
+	buffer := borrow(min(n, maxBatch))
+	defer giveBack(buffer)
+	n, err := readAhead(pipe, *buffer)
+	if err == nil {
+		look((*buffer)[:n])
+	}
+	return err
+}
+
+func readAhead(pipe int, buffer []byte) (int, error) {
 	var scratch [2]int
 	if err := unix.Pipe2(scratch[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
-		return os.NewSyscallError("pipe2", err)
+		return 0, os.NewSyscallError("pipe2", err)
 	}
 	defer closeFD(scratch[0])
 	defer closeFD(scratch[1])
-	buffer := buffers.Get().(*[defaultPipeSize]byte)
-	defer buffers.Put(buffer)
-	if _, err := unix.Tee(pipe, scratch[1], min(n, len(buffer)), unix.SPLICE_F_NONBLOCK); err != nil {
-		return os.NewSyscallError("tee", err)
+	if len(buffer) > defaultPipeSize/4 {
+		resizePipe(scratch[1], 2*len(buffer)) // a smaller one makes a shorter batch
 	}
-	n, err := unix.Read(scratch[0], buffer[:])
-	if err != nil {
-		return os.NewSyscallError("read", err)
+	if _, err := unix.Tee(pipe, scratch[1], len(buffer), unix.SPLICE_F_NONBLOCK); err != nil {
+		return 0, os.NewSyscallError("tee", err)
 	}
-	look(buffer[:n])
-	return nil
+	n, err := unix.Read(scratch[0], buffer)
+	return n, os.NewSyscallError("read", err)
 }
 
 // transfer moves up to n waiting bytes to out, in one step that no kill can split.
 func transfer(pipe int, out *os.File, n int) (int, error) {
 	moved, err := unix.Splice(pipe, nil, int(out.Fd()), nil, n, unix.SPLICE_F_NONBLOCK)
-	if err == unix.EINVAL { // a device, or a file that is open to append
-		var written int
-		if peekErr := peek(pipe, n, func(batch []byte) { written, err = unix.Write(int(out.Fd()), batch) }); peekErr != nil {
-			return 0, peekErr
-		}
-		moved = int64(discard(pipe, written))
-	}
 	if err != nil && err != unix.EINTR {
 		return 0, &fs.PathError{Op: "write", Path: out.Name(), Err: err}
 	}
@@ -58,11 +76,11 @@ func transfer(pipe int, out *os.File, n int) (int, error) {
 
 // discard takes up to n waiting bytes out of a pipe, and returns how many.
 func discard(pipe, n int) int {
-	buffer := buffers.Get().(*[defaultPipeSize]byte)
-	defer buffers.Put(buffer)
+	buffer := borrow(min(n, defaultPipeSize))
+	defer giveBack(buffer)
 	taken := 0
 	for taken < n {
-		read, err := unix.Read(pipe, buffer[:min(n-taken, len(buffer))])
+		read, err := unix.Read(pipe, (*buffer)[:min(n-taken, len(*buffer))])
 		if err != nil || read == 0 {
 			break
 		}

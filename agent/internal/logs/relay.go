@@ -1,8 +1,10 @@
 // Package logs owns the way from an app's output to its files.
 //
 // An app writes to named FIFOs that it also holds open for reading, so it never
-// gets SIGPIPE, whatever becomes of the agent. Bytes leave a FIFO only as they
-// reach their file: an agent that is killed holds none.
+// gets SIGPIPE, whatever becomes of the agent. Bytes leave a FIFO only once they
+// are in their files, so an agent that is killed loses none. Plain output with
+// one file is spliced, which does both in one step. Anything else is looked at,
+// appended and then consumed, so a kill may repeat one batch.
 package logs
 
 import (
@@ -12,6 +14,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"threepm/agent/internal/account"
 	"threepm/agent/internal/keep"
@@ -25,6 +28,8 @@ type Relay struct {
 	kept    *keep.Store
 	log     *slog.Logger
 	journal journalQueue
+	mirror  atomic.Pointer[mirror]
+	grown   atomic.Int32 // pipes of floodPipeSize
 	moving  sync.RWMutex // shared by the batches on their way
 
 	mu    sync.Mutex
@@ -44,17 +49,15 @@ func New(dir string, poller *poll.Poller, kept *keep.Store, log *slog.Logger) *R
 // app's user. It fails if a file cannot be opened; output is then dropped and
 // counted until it can.
 func (r *Relay) Direct(route Route, owner *account.Account) error {
-	route.Out.owner, route.Error.owner = owner, owner
 	streams := r.pair(route.ID)
-	return cmp.Or(streams[0].direct(route), streams[1].direct(route))
+	return cmp.Or(streams[0].direct(route, owner), streams[1].direct(route, owner))
 }
 
 // Empty truncates the files of a route.
 func (r *Relay) Empty(route Route, owner *account.Account) error {
 	r.Settle(route.ID)
 	var errs []error
-	for _, d := range []Destination{route.Out, route.Error} {
-		d.owner = owner
+	for _, d := range files(owner, route.Out, route.Error, route.Both) {
 		f := r.acquire(d.Path)
 		errs = append(errs, f.empty(&d))
 		r.release(f)
@@ -68,8 +71,8 @@ func (r *Relay) Pause() (resume func()) {
 	return r.moving.Unlock
 }
 
-// Ends opens the app's ends of a row's FIFOs, after [Relay.Direct]. The caller
-// closes them.
+// Ends opens the app's ends of a row's FIFOs, after [Relay.Direct], for a new
+// incarnation. The caller closes them.
 func (r *Relay) Ends(id int) (stdout, stderr int, err error) {
 	streams := r.pair(id)
 	if stdout, err = streams[0].openEnd(); err != nil {
@@ -82,7 +85,7 @@ func (r *Relay) Ends(id int) (stdout, stderr int, err error) {
 }
 
 // Settle carries all that a row has written so far to its files, and returns
-// the last lines of its standard error since [Relay.Direct].
+// the last lines of its standard error since [Relay.Ends].
 func (r *Relay) Settle(id int) (stderr []string) {
 	streams := r.lookup(id)
 	if streams == nil {
@@ -127,8 +130,8 @@ func (r *Relay) pair(id int) *pair {
 	defer r.mu.Unlock()
 	if r.rows[id] == nil {
 		r.rows[id] = &pair{
-			{relay: r, name: fmt.Sprint("o", id), fd: -1},
-			{relay: r, name: fmt.Sprint("e", id), stderr: true, fd: -1},
+			{relay: r, name: fmt.Sprint("o", id), fd: -1, voice: &voice{}},
+			{relay: r, name: fmt.Sprint("e", id), stderr: true, fd: -1, voice: &voice{}},
 		}
 	}
 	return r.rows[id]
@@ -150,7 +153,8 @@ func (r *Relay) acquire(path string) *file {
 func (r *Relay) release(f *file) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if f != nil && f.writers.Add(-1) == 0 {
+	if f.writers.Add(-1) == 0 {
+		f.letGo() // nobody is left to lock it against
 		delete(r.files, f.path)
 	}
 }

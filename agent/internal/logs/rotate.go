@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"time"
 )
 
 const (
@@ -26,7 +27,7 @@ type Rotation struct {
 // It returns how much more the file should take: nothing, if it is full but
 // in the middle of a line.
 func (f *file) makeRoom(d *Destination) (out *os.File, room int64, err error) {
-	out, size, err := f.openToWrite(d, recreatePause)
+	out, size, err := f.open(d, recreatePause)
 	limit := d.Rotation.MaxSize
 	switch {
 	case err != nil || limit == 0 || size < 0:
@@ -34,14 +35,14 @@ func (f *file) makeRoom(d *Destination) (out *os.File, room int64, err error) {
 	case size < limit:
 		return out, limit - size, nil
 	}
-	if last, _ := f.lastBytes(d, 0, 1); len(last) == 1 && last[0] != '\n' && size < limit+maxOverrun {
+	if size < limit+maxOverrun && f.endsMidLine(d) {
 		return out, 0, nil
 	}
 	if err := f.rotate(d); err != nil {
 		return out, math.MaxInt64, nil //nolint:nilerr // a long file is better than lost lines
 	}
 	out.Close()
-	out, _, err = f.openToWrite(d, 0)
+	out, _, err = f.open(d, 0)
 	return out, limit, err
 }
 
@@ -121,7 +122,11 @@ func compress(path, draft string) error {
 		return err
 	}
 	defer in.Close()
-	out, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
 	if err != nil {
 		return err
 	}
@@ -129,6 +134,10 @@ func compress(path, draft string) error {
 	packer, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
 	_, err = io.Copy(packer, in)
 	if err := errors.Join(err, packer.Close(), out.Sync(), out.Close()); err != nil {
+		return err
+	}
+	// As with gzip, the time stays that of the last line. A follower orders the files by it.
+	if err := os.Chtimes(draft, time.Time{}, info.ModTime()); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, path+gzipped); err != nil {

@@ -1,14 +1,19 @@
 package logs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"threepm/agent/internal/account"
+	"threepm/agent/logline"
 )
 
 const (
@@ -17,13 +22,20 @@ const (
 	batchPause = time.Millisecond
 	// linePatience is how long the start of a line waits for its end.
 	linePatience = 500 * time.Millisecond
-	// floodPipeSize is given to a FIFO that was found full. It is the most that
-	// Linux allows an ordinary user by default.
+	// floodPipeSize is lent to a FIFO that is filling up, until it has been idle
+	// for floodMemory. It is the most that Linux allows an ordinary user by default.
 	floodPipeSize   = 1 << 20
+	floodMemory     = 2 * time.Second
 	defaultPipeSize = 64 << 10
+	// maxGrown leaves most of the user's 64 MiB of pipes alone. Past that quota,
+	// every new pipe of theirs would be tiny.
+	maxGrown = 16
+	// trialBatches of a new incarnation are appended to a file that the user
+	// chose, which gives an app that also writes there the time to show it.
+	trialBatches = 3
 )
 
-// A stream is one FIFO and the file that it feeds.
+// A stream is one FIFO and the files that it feeds.
 type stream struct {
 	relay   *Relay
 	name    string
@@ -32,40 +44,77 @@ type stream struct {
 
 	mu      sync.Mutex
 	fd      int // the agent's end; -1 before the first route and after close
-	file    *file
 	route   Route
+	style   logline.Style
+	sinks   []*sink
+	mirror  *mirror // the one whose sinks have been taken out
 	voice   *voice
-	mark    int64 // the file's size when it was last directed here
-	grown   bool
-	failing bool // the last write failed, and that was logged
+	recent  recent
+	trial   int         // batches left
+	shrink  *time.Timer // set while the pipe is grown
+	failing bool        // the last write failed, and that was logged
 }
 
-func (s *stream) destination() *Destination { return s.route.destination(s.stderr) }
+// A sink is a file, and how one stream keeps it.
+type sink struct {
+	Destination
+	file *file
+}
 
-func (s *stream) direct(route Route) error {
+func (s *stream) direct(route Route, owner *account.Account) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	d := route.destination(s.stderr)
-	if s.file == nil || s.file.path != d.Path {
-		s.drain()
-		s.relay.release(s.file)
-		s.file = s.relay.acquire(d.Path)
+	own := route.Out
+	if s.stderr {
+		own = route.Error
 	}
+	if route != s.route {
+		s.drain()
+	}
+	var sinks []*sink
+	for _, d := range files(owner, own, route.Both) {
+		sinks = append(sinks, &sink{d, s.relay.acquire(d.Path)})
+	}
+	s.releaseSinks()
+	s.route, s.sinks, s.mirror = route, sinks, nil
+	s.style = logline.Style{Format: route.format, JSON: route.json, App: route.App, ID: route.ID, Stderr: s.stderr}
 	if s.fd < 0 {
 		if err := s.open(); err != nil {
 			return fmt.Errorf("cannot make the log pipe: %w", err)
 		}
 	}
-	if d.owner != nil || s.destination().owner != nil {
-		// An app that writes to /dev/stdout opens the FIFO again.
-		if err := syscall.Fchown(s.fd, d.owner.UID(), -1); err != nil {
-			return fmt.Errorf("cannot give the log pipe to the app's user: %w", err)
-		}
+	// An app that writes to /dev/stdout opens the FIFO again.
+	if err := syscall.Fchown(s.fd, owner.UID(), -1); err != nil {
+		return fmt.Errorf("cannot give the log pipe to the app's user: %w", err)
 	}
-	s.route, s.voice = route, &voice{}
 	var err error
-	s.mark, err = s.file.probe(d)
+	sinks, _ = s.targets()
+	for _, to := range sinks {
+		err = cmp.Or(err, to.file.probe(&to.Destination))
+	}
 	return err
+}
+
+// targets returns where the stream's lines go now.
+func (s *stream) targets() ([]*sink, *mirror) {
+	if m := s.relay.mirror.Load(); m != s.mirror && !s.route.disabled {
+		s.mirror = m
+		s.sinks = slices.DeleteFunc(s.sinks, func(to *sink) bool {
+			replaced := m.replaces(&to.Destination, s.stderr)
+			if replaced {
+				s.relay.release(to.file)
+			}
+			return replaced
+		})
+	}
+	return s.sinks, s.mirror
+}
+
+func (s *stream) releaseSinks() {
+	for _, to := range s.sinks {
+		s.relay.release(to.file)
+	}
+	s.sinks = nil
 }
 
 func (s *stream) open() error {
@@ -88,6 +137,12 @@ func (s *stream) open() error {
 
 // openEnd opens the FIFO anew, as the app's end must block and the agent's not.
 func (s *stream) openEnd() (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.voice, s.recent = &voice{}, recent{}
+	if len(s.sinks) == 1 && s.sinks[0].chosen {
+		s.trial = trialBatches
+	}
 	path := s.relay.fifo(s.name)
 	fd, err := syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 	if err != nil {
@@ -125,28 +180,51 @@ func (s *stream) turn(partial bool) (moved int, more bool) {
 	if waiting == 0 {
 		return 0, s.relay.poller.Once(s.fd, s.pump) != nil
 	}
-	if waiting >= smallBatch && !s.grown {
-		s.grown = true
-		resizePipe(s.fd, floodPipeSize)
+	if waiting >= defaultPipeSize/4 {
+		s.grow()
 	}
 	return s.move(waiting, partial), true
 }
 
-// move carries up to n waiting bytes to the file, and drops them if it cannot:
-// the app must never wait for a full disk.
+// grow gives a busy FIFO more room, so that its batches are longer.
+func (s *stream) grow() {
+	switch {
+	case s.shrink != nil:
+		s.shrink.Reset(floodMemory)
+	case s.relay.grown.Add(1) <= maxGrown && resizePipe(s.fd, floodPipeSize):
+		s.shrink = time.AfterFunc(floodMemory, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.ungrow()
+		})
+	default:
+		s.relay.grown.Add(-1)
+	}
+}
+
+func (s *stream) ungrow() {
+	if s.shrink != nil {
+		resizePipe(s.fd, defaultPipeSize) // if it is too full for that, its next turn counts it again
+		s.shrink.Stop()
+		s.shrink = nil
+		s.relay.grown.Add(-1)
+	}
+}
+
+// move is carry, with an account of what it drops.
 func (s *stream) move(n int, partial bool) int {
 	s.relay.moving.RLock()
 	defer s.relay.moving.RUnlock()
 	moved, err := s.carry(n, partial)
 	if err != nil {
-		lost := discard(s.fd, n-moved)
-		s.dropped.Add(int64(lost))
-		moved += lost
+		s.dropped.Add(int64(moved))
 		if !s.failing {
-			s.relay.log.Warn("dropping output until its file can be written", "error", err)
+			s.relay.log.Warn("dropping output until its file can be written", "app", s.route.App, "error", err)
 		}
 	}
-	s.failing = err != nil
+	if moved > 0 {
+		s.failing = err != nil
+	}
 	return moved
 }
 
@@ -173,18 +251,15 @@ func (s *stream) drain() {
 func (s *stream) tail() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil {
-		return nil
-	}
-	return s.file.tail(s.destination(), s.mark)
+	return s.recent.lines()
 }
 
 func (s *stream) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.drain()
-	s.relay.release(s.file)
-	s.file = nil
+	s.releaseSinks()
+	s.ungrow()
 	if s.fd < 0 {
 		return nil
 	}
