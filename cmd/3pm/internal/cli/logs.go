@@ -15,8 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"threepm/agent/api"
+	"threepm/agent/logline"
 	"threepm/cmd/3pm/internal/render"
 	"threepm/cmd/3pm/internal/tail"
+	"threepm/policy/spec"
 )
 
 const (
@@ -27,6 +29,8 @@ const (
 type logOptions struct {
 	lines              int
 	out, err, nostream bool
+	raw, json          bool
+	timestamp          string
 }
 
 func (p *program) logsCommand() *cobra.Command {
@@ -36,7 +40,8 @@ func (p *program) logsCommand() *cobra.Command {
 		Short:   "Print the end of apps' logs, and follow them",
 		Example: `  3pm logs
   3pm logs api --err
-  3pm logs api --lines 200 --nostream | grep timeout`,
+  3pm logs api --lines 200 --nostream | grep timeout
+  3pm logs --json | jq .message`,
 	}
 	var options logOptions
 	flags := cmd.Flags()
@@ -44,6 +49,10 @@ func (p *program) logsCommand() *cobra.Command {
 	flags.BoolVar(&options.out, "out", false, "show standard output alone")
 	flags.BoolVar(&options.err, "err", false, "show standard error alone")
 	flags.BoolVar(&options.nostream, "nostream", false, "print the last lines and return")
+	flags.BoolVar(&options.raw, "raw", false, "leave out the id and name before each line")
+	flags.BoolVar(&options.json, "json", false, "print one JSON object for each line")
+	flags.StringVar(&options.timestamp, "timestamp", "", "put the time, in this `format`, before each new line")
+	flags.Lookup("timestamp").NoOptDefVal = logline.TimeFormat
 	return p.lookAtTargets(cmd, func(ctx context.Context, targets []string) error {
 		if options.lines < 0 {
 			return misusef("--lines: must be 0 or more, not %d", options.lines)
@@ -61,6 +70,7 @@ func (p *program) logsCommand() *cobra.Command {
 type logFile struct {
 	path, prefix string
 	colour       render.Colour
+	style        logline.Style
 }
 
 // files lists the rows' chosen files, a shared one as often as it is named.
@@ -68,15 +78,28 @@ func (o logOptions) files(rows []api.Row) []logFile {
 	var files []logFile
 	for i := range rows {
 		row := &rows[i]
-		prefix := fmt.Sprintf("%d|%s | ", row.ID, row.Name)
 		if o.out || !o.err {
-			files = append(files, logFile{row.OutFile, prefix, render.Green})
+			files = append(files, o.file(row, false))
 		}
 		if o.err || !o.out {
-			files = append(files, logFile{row.ErrorFile, prefix, render.Red})
+			files = append(files, o.file(row, true))
 		}
 	}
 	return files
+}
+
+func (o logOptions) file(row *api.Row, stderr bool) logFile {
+	file := logFile{path: row.OutFile, colour: render.Green}
+	if stderr {
+		file = logFile{path: row.ErrorFile, colour: render.Red}
+	}
+	if !o.raw && !o.json {
+		file.prefix = fmt.Sprintf("%d|%s | ", row.ID, row.Name)
+	}
+	if !o.json || row.Spec.LogType != spec.LogJSON { // else its lines are such objects already
+		file.style = logline.Style{Format: o.timestamp, JSON: o.json, App: row.Name, ID: row.ID, Stderr: stderr}
+	}
+	return file
 }
 
 // A logView is the logs on show.
@@ -102,7 +125,7 @@ func (v *logView) add(file logFile, open func(path string) (*tail.Log, error)) (
 		log.Close()
 		return nil, fmt.Errorf("cannot read the log: %w", err)
 	}
-	stream := logStream{log, v.lines.Writer(file.prefix, file.colour)}
+	stream := logStream{log, v.lines.StyledWriter(file.prefix, file.colour, file.style)}
 	v.streams = append(v.streams, stream)
 	return &stream, nil
 }
@@ -131,7 +154,9 @@ func (p *program) logs(ctx context.Context, targets []string, options logOptions
 		if stream == nil || !stream.log.Pending() {
 			continue
 		}
-		p.sayf("%s, last %d lines:", file.path, options.lines)
+		if !options.raw && !options.json {
+			p.sayf("%s, last %d lines:", file.path, options.lines)
+		}
 		err = stream.log.Drain(stream.out)
 		view.lines.EndLine()
 		if err := errors.Join(err, view.lines.Flush()); err != nil {
@@ -182,11 +207,13 @@ func (p *program) follow(ctx context.Context, view *logView, refresh func()) err
 	for !readerGone(p.stdout) {
 		select {
 		case <-ctx.Done():
-			return nil
+			view.lines.EndLine()
+			return view.lines.Flush()
 		case <-look.C:
 			refresh()
 		case <-poll.C:
 		}
+		view.lines.Now = time.Now()
 		for _, stream := range view.streams {
 			if err := stream.log.Poll(stream.out); err != nil {
 				return err

@@ -4,11 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"time"
+
+	"threepm/agent/logline"
 )
 
 // Lines merges several logs into one output, each line under its log's prefix.
 // A terminal gets their text escaped; anything else gets their bytes.
 type Lines struct {
+	// Now is the time that lines are given. It is zero for those of the past.
+	Now time.Time
+
 	out    *bufio.Writer
 	screen Screen
 	open   *prefixed // the log whose line is unfinished
@@ -21,19 +27,29 @@ func NewLines(w io.Writer, screen Screen) *Lines {
 
 // Writer returns the writer for one log.
 func (l *Lines) Writer(prefix string, colour Colour) io.Writer {
-	return &prefixed{l, l.screen.Paint(colour, Escape(prefix))}
+	return l.StyledWriter(prefix, colour, logline.Style{})
+}
+
+// StyledWriter is [Lines.Writer] for lines that are stamped or turned into JSON.
+func (l *Lines) StyledWriter(prefix string, colour Colour, style logline.Style) io.Writer {
+	if prefix != "" {
+		prefix = l.screen.Paint(colour, Escape(prefix))
+	}
+	return &prefixed{lines: l, prefix: prefix, style: style}
 }
 
 // EndLine finishes a partial line, if there is one.
 func (l *Lines) EndLine() {
-	if l.open == nil {
+	p := l.open
+	if p == nil {
 		return
 	}
-	l.open = nil
-	if l.screen.Terminal {
+	p.writeText(p.held)
+	l.open, p.held = nil, nil
+	if l.screen.Terminal && !p.style.JSON {
 		_, _ = l.out.WriteString("\x1b[0m") // an app's colours end with its line
 	}
-	_ = l.out.WriteByte('\n') // errors stick until Flush
+	_, _ = l.out.Write(p.style.AppendClosing(l.out.AvailableBuffer(), l.Now)) // errors stick until Flush
 }
 
 // Flush writes what is buffered.
@@ -42,6 +58,8 @@ func (l *Lines) Flush() error { return l.out.Flush() }
 type prefixed struct {
 	lines  *Lines
 	prefix string
+	style  logline.Style
+	held   []byte // the start of a character, which cannot be escaped without its end
 }
 
 func (p *prefixed) Write(data []byte) (int, error) {
@@ -50,18 +68,30 @@ func (p *prefixed) Write(data []byte) (int, error) {
 		if l.open != p {
 			l.EndLine()
 			l.open = p
-			_, _ = l.out.WriteString(p.prefix) // errors stick until the write below
+			_, _ = l.out.Write(p.style.AppendOpening(append(l.out.AvailableBuffer(), p.prefix...), l.Now)) // errors stick
 		}
 		text, whole := bytes.CutSuffix(line, []byte("\n"))
-		if l.screen.Terminal {
-			text = []byte(EscapeLog(string(text)))
+		if len(p.held) > 0 {
+			text = append(p.held, text...)
 		}
-		if _, err := l.out.Write(text); err != nil {
-			return 0, err
-		}
+		ready := logline.WholeCharacters(text)
+		p.writeText(ready)
+		p.held = append(p.held[:0], text[len(ready):]...)
 		if whole {
 			l.EndLine()
 		}
 	}
+	if _, err := l.out.Write(nil); err != nil {
+		return 0, err
+	}
 	return len(data), nil
+}
+
+func (p *prefixed) writeText(text []byte) {
+	l := p.lines
+	text = p.style.AppendText(l.out.AvailableBuffer(), text)
+	if l.screen.Terminal {
+		text = []byte(EscapeLog(string(text)))
+	}
+	_, _ = l.out.Write(text) // errors stick
 }

@@ -1,6 +1,6 @@
 // Package tail owns reading the end of a log file and following it as it
-// grows, rotates and is truncated. It never holds more than a block in memory,
-// however long a line is.
+// grows, rotates, is compressed and is truncated. It never holds more than a
+// block in memory, however long a line is.
 package tail
 
 import (
@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strconv"
 	"syscall"
 )
 
@@ -22,6 +21,7 @@ const (
 type Log struct {
 	path   string
 	file   *os.File // nil until there is one
+	packed bool     // file is a compressed one, which has been copied whole
 	offset int64    // of the next byte to copy
 	seen   int64    // the file's size at the last look
 	mark   []byte   // the bytes before offset, by which a rewritten file is known
@@ -115,7 +115,7 @@ func (l *Log) Pending() bool { return l.offset < l.seen }
 
 // Drain copies the file up to its end, a partial last line included.
 func (l *Log) Drain(w io.Writer) error {
-	if l.file == nil {
+	if l.file == nil || l.packed {
 		return nil
 	}
 	info, err := l.file.Stat()
@@ -138,7 +138,7 @@ func (l *Log) Poll(w io.Writer) error {
 		return err
 	}
 	info, err := l.followRenames(w)
-	if err != nil {
+	if err != nil || l.packed {
 		return err
 	}
 	overdue := min(l.seen, info.Size())
@@ -165,88 +165,4 @@ func (l *Log) copyTo(w io.Writer, end int64) error {
 func (l *Log) moveTo(offset int64) {
 	l.offset, l.mark = offset, make([]byte, min(offset, markSize))
 	_, _ = l.file.ReadAt(l.mark, offset-int64(len(l.mark))) // a short read makes a mark that matches nothing
-}
-
-// continuesIn reports whether file holds what was last copied, in its place.
-func (l *Log) continuesIn(file *os.File) bool {
-	var found [markSize]byte
-	n, _ := file.ReadAt(found[:len(l.mark)], l.offset-int64(len(l.mark)))
-	return bytes.Equal(found[:n], l.mark)
-}
-
-func (l *Log) replace(file *os.File) {
-	l.Close()
-	*l = Log{path: l.path, file: file}
-}
-
-// followTruncation starts over in a file that was cut short. logrotate's
-// copytruncate leaves the lines not yet read in the first rotated file.
-func (l *Log) followTruncation(w io.Writer) error {
-	if l.continuesIn(l.file) {
-		return nil
-	}
-	rest := *l
-	*l = Log{path: l.path, file: l.file}
-	rest.file, _, _ = open(l.rotated(1)) // with no copy, the lines are gone
-	defer rest.Close()
-	if rest.file == nil || !rest.continuesIn(rest.file) {
-		return nil
-	}
-	return rest.Drain(w)
-}
-
-// followRenames finishes each file that has been rotated away, and describes
-// the one that it ends up in.
-func (l *Log) followRenames(w io.Writer) (fs.FileInfo, error) {
-	for {
-		info, err := l.file.Stat()
-		if err != nil {
-			return nil, err
-		}
-		if current, err := os.Stat(l.path); err == nil && os.SameFile(current, info) {
-			return info, nil
-		}
-		next := l.successor(info)
-		if next == nil {
-			return info, nil
-		}
-		err = l.Drain(w)
-		if l.replace(next); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// successor opens the file that was written after the given one, which several
-// rotations may have moved down the chain path, path.1, path.2. An empty file
-// does not count: the writer may not have left the old one yet.
-func (l *Log) successor(old fs.FileInfo) *os.File {
-	var next *os.File
-	// A rotation in progress leaves one gap in the chain.
-	for n, gaps := 0, 0; gaps < 2; n++ {
-		file, info, _ := open(l.rotated(n)) // what cannot be read is a gap
-		if file == nil {
-			gaps++
-			continue
-		}
-		gaps = 0
-		if os.SameFile(info, old) || n > 0 && info.ModTime().Before(old.ModTime()) {
-			file.Close()
-			break
-		}
-		if info.Size() > 0 {
-			next, file = file, next
-		}
-		if file != nil {
-			file.Close()
-		}
-	}
-	return next
-}
-
-func (l *Log) rotated(n int) string {
-	if n == 0 {
-		return l.path
-	}
-	return l.path + "." + strconv.Itoa(n)
 }

@@ -1,11 +1,13 @@
 package tail
 
 import (
+	"compress/gzip"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func must(t *testing.T, err error) {
@@ -131,6 +133,50 @@ func TestTruncation(t *testing.T) {
 	wantPoll(t, log, "longer than before\n")
 
 	appendTo(t, path+".1", "longer than before\nunread\n") // as copytruncate leaves it
+	must(t, os.WriteFile(path, []byte("new\n"), 0o600))
+	wantPoll(t, log, "unread\nnew\n")
+}
+
+// pack does what gzip does to a file.
+func pack(t *testing.T, path string) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	info, err := os.Stat(path)
+	must(t, err)
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	_, err = packer.Write(text)
+	must(t, err)
+	must(t, packer.Close())
+	appendTo(t, path+".gz", packed.String())
+	must(t, os.Chtimes(path+".gz", time.Time{}, info.ModTime()))
+	must(t, os.Remove(path))
+}
+
+func TestCompressedRotationsWithinOneTick(t *testing.T) {
+	path, tick := filepath.Join(t.TempDir(), "log"), time.Now()
+	appendTo(t, path, "1\n")
+	log := last(t, path, 0)
+	appendTo(t, path, "2\n")
+	must(t, os.Rename(path, log.rotated(3)))
+	for n, text := range map[int]string{4: "0\n", 3: "", 2: "3\n4\n", 1: "5\n6\n"} {
+		appendTo(t, log.rotated(n), text)
+		must(t, os.Chtimes(log.rotated(n), time.Time{}, tick))
+		pack(t, log.rotated(n))
+	}
+	wantPoll(t, log, "2\n3\n4\n5\n6\n")
+	wantPoll(t, log, "")
+	appendTo(t, path, "7\n")
+	wantPoll(t, log, "7\n")
+}
+
+func TestTruncationWithACompressedCopy(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	appendTo(t, path, "old\n")
+	log := last(t, path, 0)
+	appendTo(t, path+".1", "old\nunread\n")
+	pack(t, path+".1")
 	must(t, os.WriteFile(path, []byte("new\n"), 0o600))
 	wantPoll(t, log, "unread\nnew\n")
 }
