@@ -26,6 +26,9 @@ func (s *Spec) Validate() error {
 	if s.InstanceVar == "" || strings.Contains(s.InstanceVar, "=") {
 		return keyErrorf("instance_var", "%q cannot be the name of a variable", s.InstanceVar)
 	}
+	if err := s.validateTriggers(); err != nil {
+		return err
+	}
 	return s.validateEnforcement()
 }
 
@@ -50,7 +53,7 @@ func CheckName(name string) error {
 		return errors.New(`"all" targets every app; choose another name`)
 	case strings.Trim(name, "0123456789") == "":
 		return fmt.Errorf("%q would be taken for an id; add a letter", name)
-	case len(name) > 2 && name[0] == '/' && name[len(name)-1] == '/':
+	case isRegex(name):
 		return fmt.Errorf("%q would be taken for a /regex/; choose another name", name)
 	case len(name) > maxNameBytes:
 		return fmt.Errorf("is %d bytes long; the most is %d", len(name), maxNameBytes)

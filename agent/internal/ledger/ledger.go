@@ -18,6 +18,7 @@ import (
 
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
+	"threepm/policy/spec"
 )
 
 const (
@@ -45,8 +46,15 @@ type Entry struct {
 	// Processes has the row's incarnations. One without a leader was being forked.
 	Processes []spawn.Record `json:"processes,omitempty"`
 	// Sockets are the addresses that the agent holds for the row.
-	Sockets    []string              `json:"sockets,omitempty"`
+	Sockets []string `json:"sockets,omitempty"`
+	// Served is the Unix time up to which the app's schedule has had its runs.
+	Served     int64                 `json:"served,omitzero"`
 	RestartsBy map[policy.Reason]int `json:"restarts_by,omitempty"`
+	Processes  []spawn.Record        `json:"processes,omitempty"`
+	// Sockets are the addresses that the agent holds for the row.
+	Sockets []string `json:"sockets,omitempty"`
+	// Parting has the settings that see off a row that has left the saved list.
+	Parting *spec.Spec `json:"parting,omitempty"`
 }
 
 // Contents is what an earlier agent left.
@@ -202,6 +210,10 @@ func (s *slots) store(id int, entry *Entry) error {
 	text, err := json.Marshal(entry)
 	if failure := &entry.State.LastFailure; len(text) >= slotSize && len(failure.Error) > maxError {
 		failure.Error = strings.ToValidUTF8(failure.Error[:maxError], "") + "…"
+		text, err = json.Marshal(entry)
+	}
+	if len(text) >= slotSize && entry.Parting != nil { // ending the app matters more than its last lines
+		entry.Parting = nil
 		text, err = json.Marshal(entry)
 	}
 	if err != nil {

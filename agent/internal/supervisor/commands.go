@@ -149,6 +149,7 @@ func (s *Supervisor) remove(o *operation, rows []*row) {
 		survives, touched := shrunk[a]
 		return touched && !survives
 	})
+	s.syncTriggers(o)
 }
 
 // Save keeps a snapshot of the list for [Supervisor.Resurrect].

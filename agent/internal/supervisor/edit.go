@@ -107,6 +107,7 @@ func (s *Supervisor) commit(o *operation, d *draft, settle bool) {
 	for at, t := range d.trials {
 		s.beginTrial(o, s.apps[at], t)
 	}
+	s.syncTriggers(o)
 	if d.startWanted {
 		s.startWanted(o)
 	}

@@ -59,6 +59,7 @@ func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) er
 		s.restoreUnlisted(entries[id], finder)
 	}
 	s.link()
+	s.syncTriggers(&operation{})
 	for _, r := range inOrder(slices.Collect(maps.Keys(known))) {
 		// After a crash, a row that is saved but not in the ledger was about to start.
 		if r.state.Wanted && (occasion == AtBoot || occasion == CarryingOn && !known[r]) {
@@ -76,6 +77,9 @@ func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) er
 
 func (s *Supervisor) restoreRow(r *row, entries map[int]ledger.Entry, finder leaderFinder, occasion Occasion) {
 	entry, known := entries[r.id]
+	if occasion == CarryingOn {
+		r.app.served = max(r.app.served, entry.Served)
+	}
 	if known {
 		if entry.State.Wanted != r.state.Wanted {
 			s.changed()
@@ -147,6 +151,9 @@ func (s *Supervisor) restoreUnlisted(entry ledger.Entry, finder leaderFinder) {
 	// It was deleted, and its stop is not over.
 	deleted := spec.Default()
 	deleted.Name, deleted.OutFile, deleted.ErrorFile = "deleted app", logs.Discard, logs.Discard
+	if entry.Parting != nil {
+		deleted = *entry.Parting
+	}
 	a := &app{Definition: &store.Definition{App: api.App{Spec: deleted}, Shell: &spec.Env{}}}
 	r := s.addRow(a, store.Row{ID: entry.ID})
 	s.adopt(r, entry, finder)

@@ -18,6 +18,8 @@ type app struct {
 	links
 	rows  []*row
 	trial *trial // set during a reload
+	// served is the Unix time up to which the schedule has had its runs.
+	served int64
 }
 
 type row struct {
@@ -38,6 +40,8 @@ type row struct {
 	watchers []func() (done bool)
 	// gone is set once the row is off the list, and closed once it has ended.
 	gone chan struct{}
+	// parting is set with gone, for an agent that cannot find the row in the list.
+	parting *spec.Spec
 }
 
 // An incarnation is what the policy leaves out of its own.
@@ -81,9 +85,13 @@ func (s *Supervisor) addRow(a *app, saved store.Row) *row {
 
 // retire stops a row that is off the list, and forgets it once it has ended.
 func (s *Supervisor) retire(r *row) {
-	r.gone = make(chan struct{})
+	r.gone, r.parting = make(chan struct{}), new(*r.spec())
+	r.parting.Env, r.parting.Args, r.parting.InterpreterArgs = nil, nil, nil // a slot is small
+	// The names of its logs depend on how many rows there were.
+	r.parting.Instances = max(r.parting.Instances, spec.Instances(len(r.app.rows)))
 	s.changed()
 	s.step(r, policy.Stop{})
+	s.record(r) // the step does not, if the row was stopping already
 	r.watch(func() bool {
 		if r.state.Running() {
 			return false
@@ -177,7 +185,11 @@ func (s *Supervisor) arm(r *row) {
 
 // record puts the row in the ledger.
 func (s *Supervisor) record(r *row) {
-	entry := ledger.Entry{ID: r.id, State: r.state, Sockets: s.Sockets.Held(r.id), RestartsBy: r.restartsBy}
+<<<<<<<
+	entry := ledger.Entry{ID: r.id, State: r.state, Served: r.app.served, Sockets: s.Sockets.Held(r.id), RestartsBy: r.restartsBy}
+=======
+	entry := ledger.Entry{ID: r.id, State: r.state, Sockets: s.Sockets.Held(r.id), Parting: r.parting}
+>>>>>>>
 	for _, i := range r.incarnations {
 		entry.Processes = append(entry.Processes, i.record)
 	}

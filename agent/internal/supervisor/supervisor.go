@@ -84,6 +84,8 @@ type Supervisor struct {
 	spawns  spawnQueue
 	feed    feed
 	closing bool
+	// triggers restart apps when files change or schedules come round.
+	triggers triggers
 	// strays says that apps run which a damaged list has lost. Their ids stay taken.
 	strays bool
 	// revision counts the changes to what is saved.
