@@ -9,6 +9,7 @@ package keep
 import (
 	"log/slog"
 	"maps"
+	"math"
 	"sync"
 	"syscall"
 )
@@ -25,11 +26,39 @@ type Store struct {
 	mu        sync.Mutex
 	inherited Set // from the last agent, and not yet claimed
 	open      Set
+	// deposited has the names that the keeper holds, and spent their length in all.
+	deposited map[string]bool
+	spent     int
 }
+
+// systemd passes every name to the next agent in one variable, and cannot start
+// it at all if that is over 128 KiB. Past these lengths, which some 3,000 and
+// 7,000 rows reach, descriptors are kept across an update but not a crash.
+const (
+	depositBudget = 64 << 10
+	keepBudget    = 120 << 10
+)
 
 // NewStore returns a store whose keeper already has the inherited descriptors.
 func NewStore(keeper *Keeper, inherited Set, log *slog.Logger) *Store {
-	return &Store{keeper: keeper, log: log, inherited: inherited, open: Set{}}
+	s := &Store{keeper: keeper, log: log, inherited: inherited, open: Set{}, deposited: map[string]bool{}}
+	for name := range inherited {
+		s.admit(name, math.MaxInt)
+	}
+	return s
+}
+
+// admit counts a name against the budget, and reports whether it fits.
+func (s *Store) admit(name string, budget int) bool {
+	if s.keeper == nil || s.keeper.to == nil { // only systemd has the limit
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.deposited[name] && s.spent+len(name)+1 <= budget {
+		s.deposited[name], s.spent = true, s.spent+len(name)+1
+	}
+	return s.deposited[name]
 }
 
 // Claim returns the descriptor that the last agent kept under name, which stays
@@ -49,12 +78,18 @@ func (s *Store) Keep(name string, fd int) {
 	s.mu.Lock()
 	s.open[name] = fd
 	s.mu.Unlock()
-	s.Deposit(name, fd)
+	if s.admit(name, keepBudget) {
+		s.report(s.keeper.Store(name, fd))
+	}
 }
 
 // Deposit gives the keeper a copy of a descriptor that only the agent after a
 // crash needs. The caller may close its own.
-func (s *Store) Deposit(name string, fd int) { s.report(s.keeper.Store(name, fd)) }
+func (s *Store) Deposit(name string, fd int) {
+	if s.admit(name, depositBudget) {
+		s.report(s.keeper.Store(name, fd))
+	}
+}
 
 // Close closes the named descriptor, here and at the keeper.
 func (s *Store) Close(name string) {
@@ -62,6 +97,10 @@ func (s *Store) Close(name string) {
 	if fd, ok := s.open[name]; ok {
 		delete(s.open, name)
 		syscall.Close(fd)
+	}
+	if s.deposited[name] {
+		delete(s.deposited, name)
+		s.spent -= len(name) + 1
 	}
 	s.mu.Unlock()
 	s.report(s.keeper.Remove(name))

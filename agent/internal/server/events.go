@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"time"
 
@@ -30,19 +31,23 @@ func streamEvents(apps *supervisor.Supervisor) http.HandlerFunc {
 			refuse(w, err)
 			return
 		}
-		defer conn.Close()
-		events, leave := apps.Follow(since)
-		defer leave()
-		go func() {
-			_, _ = io.Copy(io.Discard, conn) // however it ends, the follower has gone
-			leave()
-		}()
-		fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\nContent-Type: application/x-ndjson\r\n%s: %s\r\n\r\n", api.VersionHeader, api.Version)
-		encoder := json.NewEncoder(conn)
-		for event := range events {
-			if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || encoder.Encode(event) != nil {
-				return
-			}
+		go follow(conn, apps, since)
+	}
+}
+
+func follow(conn net.Conn, apps *supervisor.Supervisor, since time.Time) {
+	defer conn.Close()
+	events, leave := apps.Follow(since)
+	defer leave()
+	go func() {
+		_, _ = io.Copy(io.Discard, conn) // however it ends, the follower has gone
+		leave()
+	}()
+	fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\nContent-Type: application/x-ndjson\r\n%s: %s\r\n\r\n", api.VersionHeader, api.Version)
+	encoder := json.NewEncoder(conn)
+	for event := range events {
+		if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || encoder.Encode(event) != nil {
+			return
 		}
 	}
 }

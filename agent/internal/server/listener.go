@@ -16,7 +16,7 @@ const readTimeout = 5 * time.Second
 type Server struct {
 	listener *net.UnixListener
 	stopped  chan struct{}
-	open     sync.WaitGroup // connections
+	open     sync.WaitGroup // connections and handlers
 	log      *slog.Logger
 }
 
@@ -24,7 +24,13 @@ type Server struct {
 func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *Server {
 	s := &Server{listener: listener, stopped: make(chan struct{}), log: log}
 	server := &http.Server{
-		Handler:     handler,
+		// A handler that takes its connection over is awaited too, or an update
+		// could miss a second caller.
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.open.Add(1)
+			defer s.open.Done()
+			handler.ServeHTTP(w, r)
+		}),
 		ReadTimeout: readTimeout,
 		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelError),
 		ConnState: func(_ net.Conn, state http.ConnState) {
