@@ -50,9 +50,6 @@ type Entry struct {
 	// Served is the Unix time up to which the app's schedule has had its runs.
 	Served     int64                 `json:"served,omitzero"`
 	RestartsBy map[policy.Reason]int `json:"restarts_by,omitempty"`
-	Processes  []spawn.Record        `json:"processes,omitempty"`
-	// Sockets are the addresses that the agent holds for the row.
-	Sockets []string `json:"sockets,omitempty"`
 	// Parting has the settings that see off a row that has left the saved list.
 	Parting *spec.Spec `json:"parting,omitempty"`
 }

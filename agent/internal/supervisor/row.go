@@ -185,11 +185,9 @@ func (s *Supervisor) arm(r *row) {
 
 // record puts the row in the ledger.
 func (s *Supervisor) record(r *row) {
-<<<<<<<
-	entry := ledger.Entry{ID: r.id, State: r.state, Served: r.app.served, Sockets: s.Sockets.Held(r.id), RestartsBy: r.restartsBy}
-=======
-	entry := ledger.Entry{ID: r.id, State: r.state, Sockets: s.Sockets.Held(r.id), Parting: r.parting}
->>>>>>>
+	entry := ledger.Entry{
+		ID: r.id, State: r.state, Served: r.app.served, Sockets: s.Sockets.Held(r.id), RestartsBy: r.restartsBy, Parting: r.parting,
+	}
 	for _, i := range r.incarnations {
 		entry.Processes = append(entry.Processes, i.record)
 	}
