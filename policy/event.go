@@ -17,6 +17,8 @@ type (
 	Restart struct{ Reason Reason }
 	// Reload replaces the row's incarnation once the next one has settled.
 	Reload struct{}
+	// Abandon ends the replacement of a reload that was called off.
+	Abandon struct{}
 	// Enlist leaves a row that does not run to its schedule.
 	Enlist struct{}
 	// Trigger is a Restart by a schedule or a changed file, which leaves alone a

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"threepm/policy/spec"
 )
 
 // An Order is what an app's neighbours in depends_on mean for its rows. As an
@@ -39,7 +41,7 @@ func (e Order) apply(t *step) {
 
 // Readiness returns how far the row keeps those who depend on its app waiting.
 // An app is as ready as its readiest row, and a job that succeeded is ready.
-func (s *State) Readiness() Wait {
+func (s *State) Readiness(of *spec.Spec) Wait {
 	switch status := s.Status(); {
 	case status == Online:
 		return NoWait
@@ -47,7 +49,9 @@ func (s *State) Readiness() Wait {
 		return s.Order.Wait
 	case s.Current.Phase == Spawning && !s.Current.ending(), s.Then == ThenRestart:
 		return WaitBriefly
-	case status == Stopped && s.LastEnding.Cause.Reason == ReasonExit && s.LastEnding.Exit == Exit{}:
+	case s.Then == ThenRest && s.Current.Cause.Reason == ReasonExit: // a job's last moment
+		return WaitBriefly
+	case status == Stopped && !Respawns(of, Exit{}) && s.done():
 		return NoWait
 	case status == Stopped, status == Errored, s.Then == ThenRest:
 		return WaitForUser
@@ -56,9 +60,19 @@ func (s *State) Readiness() Wait {
 	}
 }
 
+// done reports whether a job that rests has succeeded. A reboot forgets how it
+// ended, and does not run it again: to wait for it then would be to wait for good.
+func (s *State) done() bool {
+	if s.Gen == 0 {
+		return !s.Wanted
+	}
+	return s.LastEnding.Gen == s.Gen && s.LastEnding.Cause.Reason == ReasonExit && s.LastEnding.Exit == Exit{}
+}
+
 // Leaving reports whether the row is being stopped or restarted on purpose, and
-// so should be outlasted by what it depends on.
-func (s *State) Leaving() bool { return s.Then == ThenRest || s.Then == ThenRestart }
+// so should be outlasted by what it depends on. The need for a row passes through
+// it too, as the middle of a chain may be a job that has finished.
+func (s *State) Leaving() bool { return s.Then == ThenRest || s.Then == ThenRestart || s.Order.Needed }
 
 // Depths gives each app the length of its longest chain of dependencies. needs
 // has each app's depends_on; a name that it lacks has none. The error gives the

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -13,17 +14,18 @@ import (
 // A failure prints its seed, and the shortest sequence that shows it.
 func TestRandomSequencesHoldTheInvariants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := &world{t: t, spec: drawSpec(t), now: epoch, bodies: map[uint64]*body{}}
+		w := newWorld(t, drawSpec(t))
 		for range 5 { // a run of rapid's usual length seldom spends a budget
 			for range rapid.IntRange(0, 100).Draw(t, "moves") {
-				moves := w.moves()
-				moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
+				makeOne(t, w.moves())
 				w.check()
 			}
 			w.checkNotStuck()
 		}
 	})
 }
+
+func makeOne(t *rapid.T, moves []func()) { moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]() }
 
 func pick[T any](t *rapid.T, label string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(t, label)
@@ -40,6 +42,10 @@ func drawSpec(t *rapid.T) spec.Spec {
 		"kill_timeout":              pick(t, "kill_timeout", "1600", "0"),
 		"listen_timeout":            pick(t, "listen_timeout", "3s", "0"),
 		"wait_ready":                pick(t, "wait_ready", false, true),
+		"shutdown_with_message":     pick(t, "shutdown_with_message", false, true),
+		"guard_window":              pick(t, "guard_window", "0", "5s"),
+		"reload_timeout":            pick(t, "reload_timeout", "60s", "2s"),
+		"health":                    pick[any](t, "health", nil, checkTwice()),
 	}))
 	if err != nil {
 		t.Fatal(err)
@@ -47,14 +53,32 @@ func drawSpec(t *rapid.T) spec.Spec {
 	return s
 }
 
-// moves returns all that can happen next.
-func (w *world) moves() (moves []func()) {
+// ownMoves returns what can happen with no command.
+func (w *world) ownMoves() (moves []func()) {
 	for _, b := range w.living() {
-		moves = append(moves, w.movesOf(b)...)
+		for _, move := range w.movesOf(b) {
+			moves = append(moves, func() { w.about(b, move) })
+		}
 	}
-	moves = append(moves,
+	return append(moves,
 		func() { w.step(Tick{}) }, // early, on time or late
 		func() { w.now = w.now.Add(pick(w.t, "pause", 100*ms, time.Second, 11*time.Second, time.Minute)) },
+		func() { w.calm() },
+		func() { w.calm() }, // few reloads would come to their end otherwise
+	)
+}
+
+// moves returns all that can happen next.
+func (w *world) moves() []func() {
+	moves := append(w.ownMoves(),
+		func() {
+			if w.state.Status() == Online {
+				w.command(Reload{})
+			}
+		},
+		func() {
+			w.step(pick(w.t, "order", Order{}, Order{Needed: true}, Order{Wait: WaitForReady}, Order{WaitForUser, true}))
+		},
 		func() { w.command(Start{}) },
 		func() { w.command(pick(w.t, "command", commands()...)) },
 		func() {
@@ -91,6 +115,15 @@ func (w *world) movesOf(b *body) []func() {
 			},
 			func() { w.step(pick[Event](w.t, "sample", leak(b.gen), spin(b.gen), CPUSampled{Gen: b.gen})) },
 			func() { w.tell(Ready{b.gen}) },
+			func() { w.tell(Listening{b.gen}) },
+			func() { w.probe(b, pick(w.t, "fault", "", "refused")) },
+			func() {
+				if slices.Contains(b.words, WordDrain) {
+					w.tell(Drained{b.gen})
+				} else if pick(w.t, "port in use", false, false, true) {
+					w.step(ListenFailed{b.gen, "in use"})
+				}
+			},
 		}
 	default:
 		return []func(){
@@ -116,7 +149,8 @@ func (w *world) check() {
 		b := w.bodies[i.Gen]
 		w.require(b != nil && b.forked == (i.Phase != Spawning) && b.exited == i.Exited, "the state is true of its incarnation")
 	}
-	w.require(!w.state.Running() || w.state.RespawnAt == 0 && !w.state.GaveUp, "a row has one status")
+	w.require(w.state.Current.Gen == 0 || w.state.RespawnAt == 0 && !w.state.GaveUp && !w.state.Awaiting, "a row has one status")
+	w.require(!w.state.Current.online() || w.state.Wanted && !w.bodies[w.state.Current.Gen].standby, "an online row is wanted, and accepts")
 	back, err := throughJSON(w.state)
 	w.require(err == nil && back == w.state, "the state survives JSON")
 }
@@ -124,13 +158,15 @@ func (w *world) check() {
 // checkNotStuck lets the world answer and time pass until nothing is left to do.
 func (w *world) checkNotStuck() {
 	asked, next := w.asked, w.lastGen+1
+	w.step(Order{})
 	for moves := 0; w.calm(); moves++ {
-		w.require(moves < 20, "a calm world comes to rest")
+		w.require(moves < 30, "a calm world comes to rest")
 		w.check()
 	}
 	status := w.state.Status()
 	w.require(status == Online || status == Stopped || status == Errored, "no row is stuck")
+	w.require(len(w.bodies) < 2, "every reload ends")
 	w.require(!asked || status == Online && w.state.StartOutcome(next, true) == Succeeded, "a start or restart is carried out")
 	w.require(!w.halted || status == Stopped, "a stop is carried out")
-	w.require(w.halted || w.state.Wanted == (status != Stopped), "a row is wanted unless it was stopped or may rest")
+	w.require(w.halted || w.enlisted || w.state.Wanted == (status != Stopped), "a row is wanted unless it was stopped or may rest")
 }

@@ -16,10 +16,16 @@ func (e Listening) apply(t *step) {
 	}
 }
 
-// The app hears of it as it would from the kernel, and is left to exit.
+// The app hears of it as it would from the kernel, and is left to exit. A
+// replacement has failed its reload, and must not take over afterwards.
 func (e ListenFailed) apply(t *step) {
-	if t.incarnation(e.Gen) != nil {
-		t.LastFailure = SpawnFailed(e)
+	i := t.incarnation(e.Gen)
+	if i == nil || !i.Cluster {
+		return
+	}
+	t.LastFailure = SpawnFailed(e)
+	if i == &t.Other {
+		t.end(i, Cause{Reason: ReasonUnready})
 	}
 }
 

@@ -10,12 +10,15 @@ func (Reload) apply(t *step) {
 	t.Other.Standby = true
 }
 
+func (Abandon) apply(t *step) { t.end(&t.Other, Cause{Reason: ReasonUser}) }
+
 // replacing reports whether Other is a replacement that may yet take over.
 func (s *State) replacing() bool { return s.Other.Gen != 0 && !s.Other.ending() }
 
 // swap lets the replacement serve, and retires the incarnation before it.
 func (t *step) swap() {
 	t.Current, t.Other, t.Then = t.Other, t.Current, ""
+	t.Wanted = true // even if the other has just exited for good
 	t.Restarts++
 	t.newSeries()
 	t.serve(&t.Current)
@@ -27,7 +30,7 @@ func (t *step) swap() {
 
 // promote lets the replacement serve early, as the incarnation before it has died.
 func (t *step) promote() {
-	t.Current, t.Other = t.Other, Incarnation{}
+	t.Current, t.Other, t.Wanted = t.Other, Incarnation{}, true
 	t.Restarts++
 	if t.Current.Phase != Spawning {
 		t.serve(&t.Current)
@@ -68,7 +71,10 @@ func (r *Rollout) Advance(rows []*State) (outcome Outcome, reload bool) {
 	for ; r.Row < len(rows); r.Row, r.Gen = r.Row+1, 0 {
 		s := rows[r.Row]
 		if r.Gen == 0 {
-			if s.Other.Gen != 0 { // what is left of an earlier reload
+			if s.Order.Wait == WaitForUser {
+				return Blocked, false
+			}
+			if s.Order.Wait != NoWait || s.Other.Gen != 0 { // the latter is left of an earlier reload
 				return Pending, false
 			}
 			r.Gen = s.Gen + 1

@@ -61,6 +61,8 @@ func inWords(effect Effect) string {
 		return fmt.Sprint("spawn ", effect.Gen)
 	case Signal:
 		return fmt.Sprint(spec.Signal(effect.Signal), " ", effect.Gen)
+	case Tell:
+		return fmt.Sprint(effect.Word, " ", effect.Gen)
 	case Announce:
 		return "<" + string(effect.Milestone) + ">"
 	default:
@@ -151,4 +153,9 @@ func guarded(settings spec.Patch) spec.Patch {
 	all := spec.Patch{"max_memory_restart": "300M", "max_cpu_percent": "80"}
 	maps.Copy(all, settings)
 	return all
+}
+
+// checkTwice is a health check whose second failure trips.
+func checkTwice() map[string]any {
+	return map[string]any{"exec": "true", "interval": "1s", "timeout": "1s", "failures": "2"}
 }

@@ -15,7 +15,7 @@ import (
 
 // commands has one event of each type that is about the row.
 func commands() []Event {
-	return []Event{Start{}, Restart{ReasonUser}, Stop{}, Shutdown{}, Reset{}, Tick{}}
+	return []Event{Start{}, Restart{ReasonUser}, Stop{}, Shutdown{}, Reset{}, Tick{}, Reload{}, Abandon{}, Enlist{}, Trigger{ReasonWatch, "app.js"}, Order{}}
 }
 
 // news has one event of each type that is about an incarnation.
@@ -23,6 +23,7 @@ func news(gen uint64) []Event {
 	return []Event{
 		Spawned{Gen: gen}, SpawnFailed{gen, "no script"}, SpawnSkipped{gen}, Ready{gen},
 		Exited{Gen: gen, Exit: Exit{Code: 1}}, Vacated{gen}, leak(gen), spin(gen),
+		Listening{gen}, ListenFailed{gen, "in use"}, Drained{gen}, Probed{gen, "refused"},
 	}
 }
 
@@ -31,8 +32,11 @@ func nameOf(event Event) string { return reflect.TypeOf(event).Name() }
 // place says where a row is: its phase or else its status, and what lies ahead.
 func place(s State) string {
 	text := string(s.Status())
-	if s.Running() {
+	if s.Current.Gen != 0 {
 		text = string(s.Current.Phase)
+	}
+	if s.Other.Gen != 0 {
+		text += " beside " + string(s.Other.Phase)
 	}
 	if s.Current.Exited {
 		text += ", exited"
@@ -58,15 +62,106 @@ type situation struct {
 }
 
 func situations() []situation {
-	return slices.Concat(idleSituations(), liveSituations(), endingSituations())
+	return slices.Concat(idleSituations(), liveSituations(), endingSituations(), orderSituations(), workerSituations())
+}
+
+// answer returns what an event does. Unless they are listed, a Reload is a
+// Restart, and so is a Trigger but for a row that was halted or never started.
+// Enlist takes a halt back, and does no more.
+func (s situation) answer(event Event, before State) (want [2]string, changes bool) {
+	if want, changes = s.answers[nameOf(event)]; changes {
+		return want, true
+	}
+	halted := len(s.path) == 0 || slices.Contains(s.path, Event(Shutdown{}))
+	switch event.(type) {
+	case Reload:
+		return s.answers["Restart"], true
+	case Trigger:
+		return s.answers["Restart"], !halted
+	case Enlist:
+		before.Wanted = true
+		return [2]string{"", place(before)}, halted
+	}
+	return want, false
+}
+
+func orderSituations() []situation {
+	return []situation{
+		{"awaiting", Launching, []Event{Order{Wait: WaitForReady}, Start{}}, answers{
+			"Restart":  {"", "launching"},
+			"Stop":     {"<stop>", "stopped, unwanted"},
+			"Shutdown": {"<stop>", "stopped"},
+			"Order":    {"spawn 1", "spawning"},
+		}},
+		{"outlasting", Stopping, []Event{Start{}, Spawned{Gen: 1}, Order{Needed: true}, Shutdown{}}, answers{
+			"Start":   {"", "outlasting, then restart"},
+			"Restart": {"", "outlasting, then restart"},
+			"Stop":    {"", "outlasting, then rest, unwanted"},
+			"Order":   {"SIGINT 1", "signalled, then rest"},
+			"Exited":  {"SIGINT 1", "signalled, exited, then rest"},
+		}},
+	}
+}
+
+// In a reload, the news is of the replacement.
+func workerSituations() []situation {
+	serving := func(more ...Event) []Event {
+		return append([]Event{Start{}, Spawned{1, true}, Ready{1}, Listening{1}, Tick{}}, more...)
+	}
+	halting := func(effects, at string, more answers) answers {
+		more["Restart"] = [2]string{effects, at + ", then restart"}
+		more["Stop"] = [2]string{effects, at + ", then rest, unwanted"}
+		more["Shutdown"] = [2]string{effects, at + ", then rest"}
+		return more
+	}
+	replacing := func(more answers) answers {
+		more["Exited"] = [2]string{"SIGKILL 2", "settled beside killed"}
+		more["Abandon"] = [2]string{"SIGINT 2", "settled beside signalled"}
+		more["ListenFailed"] = [2]string{"SIGINT 2", "settled beside signalled"}
+		return halting("SIGINT 2, drain 1", "draining beside signalled", more)
+	}
+	trip := [2]string{"drain 2, <trip>", "draining beside draining, then recover"}
+	return []situation{
+		{"draining", Stopping, serving(Restart{ReasonUser}), halting("", "draining", answers{
+			"Tick":         {"SIGINT 1", "signalled, then restart"},
+			"Drained":      {"SIGINT 1", "signalled, then restart"},
+			"Exited":       {"SIGINT 1", "signalled, exited, then restart"},
+			"ListenFailed": {"", "draining, then restart"},
+		})},
+		{"replacement spawning", Online, serving(Reload{}), halting("drain 1", "draining beside spawning", answers{
+			"Spawned":     {"<start>", "settled beside starting"},
+			"SpawnFailed": {"<spawn-failed>", "settled"},
+			"Abandon":     {"", "settled beside spawning"},
+		})},
+		{"replacement starting", Online, serving(Reload{}, Spawned{2, true}, Ready{2}), replacing(answers{
+			"Listening": {"<online>", "settled beside settling"},
+			"Tick":      {"SIGINT 2", "settled beside signalled"},
+		})},
+		{"replacement settling", Online, serving(Reload{}, Spawned{2, true}, Ready{2}, Listening{2}), replacing(answers{
+			"Tick": {"serve 2, drain 1", "settled beside draining"},
+		})},
+		{"replaced", Online, serving(Reload{}, Spawned{2, true}, Ready{2}, Listening{2}, Tick{}), halting("drain 2", "draining beside draining", answers{
+			"Tick":          {"SIGINT 1", "settled beside signalled"},
+			"Exited":        {"SIGKILL 2", "killed beside draining, exited, then recover"},
+			"ListenFailed":  {"", "settled beside draining"},
+			"Reset":         {"", "settled beside draining"},
+			"MemorySampled": trip, "CPUSampled": trip,
+		})},
+		{"failing its check", Launching, []Event{Start{}, Spawned{Gen: 1}, Tick{}, Probed{1, "refused"}}, halting("SIGINT 1", "signalled", answers{
+			"Probed": {"SIGINT 1, <trip>", "signalled, then recover"},
+			"Exited": {"SIGKILL 1", "killed, exited, then recover"},
+		})},
+	}
 }
 
 func idleSituations() []situation {
 	crashed := []Event{Start{}, Spawned{Gen: 1}, Exited{Gen: 1, Exit: Exit{Code: 1}}, Vacated{1}}
 	return []situation{
 		{"new", Stopped, nil, answers{
-			"Start":   {"spawn 1", "spawning"},
-			"Restart": {"spawn 1", "spawning"},
+			"Start":    {"spawn 1", "spawning"},
+			"Restart":  {"spawn 1", "spawning"},
+			"Stop":     {"", "stopped, unwanted"},
+			"Shutdown": {"", "stopped, unwanted"},
 		}},
 		{"shut down", Stopped, []Event{Start{}, Shutdown{}, SpawnSkipped{1}}, answers{
 			"Start":   {"spawn 2", "spawning"},
@@ -113,9 +208,11 @@ func liveSituations() []situation {
 		})},
 		{"settling", Online, []Event{Start{}, Spawned{Gen: 1}, Ready{1}}, alive(answers{
 			"Tick": {"", "settled"}, "MemorySampled": trip, "CPUSampled": trip,
+			"Reload": {"spawn 2", "settling beside spawning"},
 		})},
 		{"settled", Online, []Event{Start{}, Spawned{Gen: 1}, Ready{1}, Tick{}}, alive(answers{
 			"MemorySampled": trip, "CPUSampled": trip,
+			"Reload": {"spawn 2", "settled beside spawning"},
 		})},
 	}
 }
@@ -162,7 +259,11 @@ func endingSituations() []situation {
 // reach returns a row in the situation. Any deadline is due at each event.
 func (s situation) reach(t *testing.T) *row {
 	t.Helper()
-	r := newRow(t, guarded(spec.Patch{"wait_ready": true, "restart_delay": "1s", "max_restarts": "2"}))
+	settings := guarded(spec.Patch{"wait_ready": true, "restart_delay": "1s", "max_restarts": "2", "reload_timeout": "3s"})
+	if slices.ContainsFunc(s.path, func(event Event) bool { return nameOf(event) == "Probed" }) {
+		settings["health"] = checkTwice()
+	}
+	r := newRow(t, settings)
 	for _, event := range s.path {
 		r.feed(event)
 		r.now = r.now.Add(4 * time.Second)
@@ -176,7 +277,7 @@ func TestEverySituationAnswersEveryEvent(t *testing.T) {
 		for _, event := range append(commands(), news(s.reach(t).Gen)...) {
 			t.Run(s.name+"/"+nameOf(event), func(t *testing.T) {
 				r := s.reach(t)
-				want, listed := s.answers[nameOf(event)]
+				want, listed := s.answer(event, r.State)
 				if !listed {
 					r.ignores(event)
 				} else if effects := r.feed(event); [2]string{effects, place(r.State)} != want {

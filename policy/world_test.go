@@ -27,27 +27,100 @@ type world struct {
 	lastGen uint64
 	told    []Event // news that has been delivered, and may come again
 
-	strikes int  // unstable runs in a row
-	asked   bool // a command is owed a spawn
-	halted  bool // the last command was a stop or a shutdown
+	strikes   int  // unstable runs in a row
+	asked     bool // a command is owed a spawn
+	halted    bool // the last command was a stop or a shutdown
+	dormant   bool // and no Enlist has come since
+	enlisted  bool // it may be wanted while it rests
+	reloading bool // a Reload is being stepped
+
+	cluster bool   // its incarnations are workers
+	stepped func() // if set, it is called after each step
+}
+
+func newWorld(t *rapid.T, s spec.Spec) *world {
+	return &world{t: t, spec: s, now: epoch, bodies: map[uint64]*body{}, cluster: pick(t, "cluster", false, true)}
 }
 
 // A body is an incarnation as the kernel sees it.
 type body struct {
-	gen            uint64
-	forked, exited bool
-	doomed         bool // its end was asked for
-	onlineAt       Time
-	signals        []syscall.Signal
+	gen              uint64
+	forked, exited   bool
+	doomed           bool // its end was asked for
+	paired           bool // it has been one of a reload's two
+	standby, healthy bool
+	faults           int // failed checks in a row
+	onlineAt         Time
+	words            []Word
+	signals          []syscall.Signal
 }
 
 func (w *world) step(event Event) {
 	w.t.Logf("%s: %#v", w.now.Sub(epoch), event)
+	before := w.state
 	var effects []Effect
 	w.state, effects = Step(&w.spec, w.state, event, w.now)
+	if before.replacing() && w.state.Other.Gen == before.Current.Gen {
+		w.strikes = 0 // the two have changed places
+	}
 	for _, effect := range effects {
 		w.carryOut(effect)
 	}
+	if _, tick := event.(Tick); tick && before.Current.online() {
+		w.require(w.state.Current.online(), "something serves throughout a reload")
+	}
+	if w.stepped != nil {
+		w.stepped()
+	}
+}
+
+// about makes a move of one body. That of a reload's other leaves the row as it was.
+func (w *world) about(b *body, move func()) {
+	before := w.state
+	move()
+	if after := w.state; b.gen == before.Other.Gen && w.stepped == nil {
+		w.require(after.Current == before.Current && after.Then == before.Then, "a failed replacement leaves the old one untouched")
+		w.require(after.Unstable == before.Unstable && after.Restarts == before.Restarts, "a failed replacement spends no budget")
+	}
+}
+
+// justified reports whether the end of a body has a true cause.
+func (w *world) justified(b *body) bool {
+	switch cause := w.state.incarnation(b.gen).Cause; cause.Reason {
+	case ReasonMemory, ReasonCPU:
+		return cause.Figure > cause.Limit
+	case ReasonHealth:
+		return b.faults >= w.spec.Health.Failures
+	case ReasonUnready:
+		return b.paired && b.gen == w.state.Other.Gen
+	case ReasonReload:
+		heir := w.bodies[w.state.Current.Gen]
+		retiring := len(b.words)+len(b.signals) > 0 && b.doomed
+		b.doomed = true
+		return retiring || !heir.standby && heir.onlineAt != 0 && w.now.Sub(heir.onlineAt) >= w.spec.MinUptime.Std()
+	default:
+		return b.doomed || b.exited
+	}
+}
+
+func (w *world) conceive(gen uint64) {
+	w.require(len(w.bodies) < 2, "never three incarnations of a row")
+	for _, b := range w.bodies {
+		b.paired = b.paired || w.reloading
+		w.require(w.reloading || b.paired && w.state.Other.ending(), "two incarnations only because of a reload")
+	}
+	w.require(gen == w.lastGen+1, "gens count up from 1")
+	w.require(!w.halted, "a stopped row stays stopped")
+	w.require(w.asked || w.reloading || w.strikes < w.spec.MaxRestarts, "no restart past the budget")
+	w.require(!w.asked || w.state.Order.Wait == NoWait, "no start before the dependencies are ready")
+	w.bodies[gen], w.lastGen, w.asked = &body{gen: gen, paired: w.reloading, standby: w.reloading && w.cluster}, gen, false
+}
+
+// stopping checks any word or signal that asks a body to end.
+func (w *world) stopping(b *body) {
+	w.require(w.justified(b), "no stop without a cause")
+	first := len(b.signals) == 0 && !slices.Contains(b.words, WordDrain) && !slices.Contains(b.words, WordShutdown)
+	w.require(!first || b.exited || !w.state.Order.Needed || b.gen != w.state.Current.Gen, "no stop while the row is needed")
 }
 
 func (w *world) require(holds bool, promise string) {
@@ -60,16 +133,22 @@ func (w *world) require(holds bool, promise string) {
 func (w *world) carryOut(effect Effect) {
 	switch effect := effect.(type) {
 	case Spawn:
-		w.require(len(w.bodies) == 0, "never two incarnations of a row")
-		w.require(effect.Gen == w.lastGen+1, "gens count up from 1")
-		w.require(!w.halted, "a stopped row stays stopped")
-		w.require(w.asked || w.strikes < w.spec.MaxRestarts, "no restart past the budget")
-		w.bodies[effect.Gen], w.lastGen, w.asked = &body{gen: effect.Gen}, effect.Gen, false
+		w.conceive(effect.Gen)
+	case Tell:
+		b := w.bodies[effect.Gen]
+		w.require(b != nil && b.forked && !b.exited, "no word for an incarnation with no leader")
+		w.require(!slices.Contains(b.words, effect.Word), "no word is said twice")
+		if effect.Word == WordServe {
+			b.standby = false
+		} else {
+			w.stopping(b)
+		}
+		b.words = append(b.words, effect.Word)
 	case Signal:
 		b := w.bodies[effect.Gen]
 		w.require(b != nil && b.forked, "no signal for an incarnation with no process")
 		w.require(!slices.Contains(b.signals, effect.Signal), "no signal is sent twice")
-		w.require(b.doomed || b.exited || w.state.Current.Cause.Figure > 0, "no signal without a cause")
+		w.stopping(b)
 		b.signals = append(b.signals, effect.Signal)
 	case Announce:
 		w.hear(effect)
@@ -81,10 +160,16 @@ func (w *world) carryOut(effect Effect) {
 func (w *world) hear(a Announce) {
 	switch b := w.bodies[a.Gen]; a.Milestone {
 	case MilestoneOnline:
+		w.require(w.spec.Health == nil || b.healthy, "nothing is online before it has passed its check")
 		b.onlineAt = w.now
 	case MilestoneTrip:
-		w.require(b.onlineAt != 0 && !b.doomed && !b.exited, "only an online row trips")
-		w.score(b, 10*time.Second)
+		margin := 10 * time.Second
+		if a.Cause.Reason != ReasonHealth {
+			margin += w.spec.GuardWindow.Std()
+			w.require(b.onlineAt != 0 && w.now.Sub(b.onlineAt) >= w.spec.GuardWindow.Std(), "a guard trips only an online row, after its window")
+		}
+		w.require(!b.doomed && !b.exited, "nothing trips twice")
+		w.score(b, margin)
 		b.doomed = true
 	case MilestoneErrored:
 		w.require(w.strikes >= w.spec.MaxRestarts || w.spec.RestartPolicy == spec.RestartNever, "errored only once the budget is spent")
@@ -95,7 +180,7 @@ func (w *world) hear(a Announce) {
 // score books an end that nobody asked for.
 func (w *world) score(b *body, margin time.Duration) {
 	switch {
-	case b.doomed:
+	case b.doomed, b.gen != w.state.Current.Gen:
 	case b.onlineAt != 0 && w.now.Sub(b.onlineAt) >= w.spec.MinUptime.Std()+margin:
 		w.strikes = 0
 	default:
@@ -104,24 +189,36 @@ func (w *world) score(b *body, margin time.Duration) {
 }
 
 func (w *world) command(event Event) {
-	status := w.state.Status()
-	resting := status == Stopped || status == Errored || w.state.Then == ThenRest
+	s, restarts := w.state, false
 	switch event.(type) {
 	case Start:
-		if resting {
-			w.strikes, w.asked, w.halted = 0, true, false
-		}
+		restarts = s.Current.Gen == 0 && s.RespawnAt == 0 && !s.Awaiting || s.Then == ThenRest
 	case Restart:
-		w.strikes, w.asked, w.halted = 0, true, false
+		restarts = true
+	case Reload:
+		w.reloading = s.Status() == Online && len(w.bodies) == 1
+		restarts = !w.reloading
+	case Trigger:
+		restarts = !w.dormant && (s.Wanted || w.lastGen > 0)
+	case Abandon:
+		if s.replacing() {
+			w.bodies[s.Other.Gen].doomed = true
+		}
+	case Enlist:
+		w.dormant, w.enlisted = false, true
 	case Stop, Shutdown:
-		w.asked, w.halted = false, true
+		w.asked, w.halted, w.dormant = false, true, true
 	case Reset:
 		w.strikes = 0
+	}
+	if restarts {
+		w.strikes, w.asked, w.halted, w.dormant, w.enlisted = 0, true, false, false, false
 	}
 	for _, b := range w.bodies {
 		b.doomed = b.doomed || w.asked || w.halted
 	}
 	w.step(event)
+	w.reloading = false
 }
 
 func (w *world) tell(event Event) {
@@ -131,12 +228,21 @@ func (w *world) tell(event Event) {
 
 func (w *world) fork(b *body) {
 	b.forked = true
-	w.tell(Spawned{Gen: b.gen})
+	w.tell(Spawned{b.gen, w.cluster})
+}
+
+func (w *world) probe(b *body, fault string) {
+	if b.faults++; fault == "" {
+		b.healthy, b.faults = true, 0
+	}
+	w.step(Probed{b.gen, fault})
 }
 
 func (w *world) exit(b *body, exit Exit) {
 	b.exited = true
-	w.score(b, 0)
+	if Respawns(&w.spec, exit) {
+		w.score(b, 0)
+	}
 	w.tell(Exited{Gen: b.gen, Exit: exit})
 }
 
@@ -161,6 +267,8 @@ func (w *world) calm() (moved bool) {
 		switch {
 		case !b.forked:
 			w.fork(b)
+		case !b.healthy && !b.exited:
+			w.probe(b, "")
 		case !slices.Contains(b.signals, syscall.SIGKILL):
 			continue
 		case !b.exited:

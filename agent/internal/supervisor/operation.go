@@ -90,10 +90,19 @@ func (s *Supervisor) launch(o *operation, r *row, event policy.Event, settle boo
 	if r.state.Gen < gen && r.state.Then != policy.ThenRestart && !r.state.Awaiting {
 		return // it was running already
 	}
-	o.until(r, func() bool {
+	judge := func() bool {
 		outcome := r.state.StartOutcome(gen, settle)
 		o.explain(r, outcome, "")
 		return outcome != policy.Pending
+	}
+	if !r.state.Awaiting {
+		o.until(r, judge)
+		return
+	}
+	o.pending.Add(1)
+	s.loop.post(func() { // the command may yet start what the row waits for
+		defer o.pending.Done()
+		o.until(r, judge)
 	})
 }
 
@@ -107,7 +116,7 @@ func (o *operation) explain(r *row, outcome policy.Outcome, preface string) {
 	case policy.Interrupted:
 		o.fail(r, preface+"was stopped or changed by another command", nil)
 	case policy.Blocked:
-		o.fail(r, preface+"waits for "+strings.Join(r.waitingFor(), ", ")+", which does not run; start that too", nil)
+		o.fail(r, preface+"waits for "+strings.Join(r.app.heldUpBy(policy.WaitForUser), ", ")+", which does not run; start that too", nil)
 	case policy.Pending, policy.Succeeded:
 	}
 }

@@ -45,6 +45,16 @@ func (s *Supervisor) link() {
 	for _, a := range linked {
 		s.tellOrder(a, true)
 	}
+	for _, r := range s.rows {
+		s.unlink(r)
+	}
+}
+
+// unlink lets a retired row that no link reaches any more go on with its stop.
+func (s *Supervisor) unlink(r *row) {
+	if r.gone != nil {
+		s.step(r, policy.Order{})
+	}
 }
 
 // reorder tells an app's neighbours what a change in it means for them.
@@ -72,19 +82,29 @@ func (s *Supervisor) tellOrder(a *app, even bool) {
 }
 
 func (a *app) readiness() policy.Wait {
-	wait := policy.WaitForUser
+	wait, listed := policy.WaitForUser, false
 	for _, r := range a.rows {
-		if r.gone != nil {
-			return policy.NoWait
+		if r.gone == nil {
+			wait, listed = min(wait, r.state.Readiness(r.spec())), true
 		}
-		wait = min(wait, r.state.Readiness())
+	}
+	if !listed {
+		return policy.NoWait
 	}
 	return wait
 }
 
-func (r *row) waitingFor() (names []string) {
-	for _, need := range r.app.needs {
-		if r.state.Awaiting && need.readiness() != policy.NoWait {
+func (r *row) waitingFor() []string {
+	if !r.state.Awaiting {
+		return nil
+	}
+	return r.app.heldUpBy(policy.WaitBriefly)
+}
+
+// heldUpBy names the dependencies that are at least so far from ready.
+func (a *app) heldUpBy(least policy.Wait) (names []string) {
+	for _, need := range a.needs {
+		if need.readiness() >= least {
 			names = append(names, need.Spec.Name)
 		}
 	}

@@ -17,10 +17,12 @@ type trial struct {
 	ids      []int // the rows to reload; nil for all
 
 	// The rest belongs to the loop.
+	op      *operation
 	app     *app
 	rows    []*row
 	rollout policy.Rollout
-	done    chan policy.Outcome
+	outcome policy.Outcome
+	done    chan struct{} // closed once there is an outcome
 }
 
 // sharing returns the names of the apps that the agent holds sockets for. It runs in the loop.
@@ -36,7 +38,7 @@ func (s *Supervisor) sharing() map[string]bool {
 
 // beginTrial sets a rollout going. It runs in the loop.
 func (s *Supervisor) beginTrial(o *operation, a *app, t *trial) {
-	t.app, t.done = a, make(chan policy.Outcome, 1)
+	t.op, t.app, t.done = o, a, make(chan struct{})
 	t.rows = slices.DeleteFunc(slices.Clone(a.rows), func(r *row) bool { return t.ids != nil && !slices.Contains(t.ids, r.id) })
 	o.rows = append(o.rows, t.rows...)
 	if a.trial != nil {
@@ -44,36 +46,49 @@ func (s *Supervisor) beginTrial(o *operation, a *app, t *trial) {
 		return
 	}
 	a.trial, o.trials = t, append(o.trials, t)
-	s.roll(o, t)
+	s.roll(t)
 }
 
 // roll takes a rollout on, now and after each step of the row whose turn it is.
-func (s *Supervisor) roll(o *operation, t *trial) {
+func (s *Supervisor) roll(t *trial) {
 	states := collect(t.rows, func(r *row) *policy.State { return &r.state })
-	turn := t.rollout.Row
-	t.rows[turn].watch(func() bool {
-		outcome, reload := t.rollout.Advance(states)
-		if t.app.trial != t {
-			outcome = policy.Interrupted
+	r := t.turn()
+	r.watch(func() bool {
+		if t.outcome != policy.Pending {
+			return true
 		}
-		r := t.rows[min(t.rollout.Row, len(t.rows)-1)]
-		switch {
+		switch outcome, reload := t.rollout.Advance(states); {
 		case outcome != policy.Pending:
-			o.explain(r, outcome, "the reload failed, and the app keeps its spec: ")
-			t.done <- outcome
-		case reload || t.rollout.Row != turn:
+			t.decide(outcome)
+		case reload || t.turn() != r:
 			s.loop.post(func() { // not within another step
-				if reload && t.app.trial == t && r.gone == nil && !s.closing {
-					r.tried = true
-					s.step(r, policy.Reload{})
+				if reload && t.outcome == policy.Pending {
+					t.turn().tried = true
+					s.step(t.turn(), policy.Reload{})
 				}
-				s.roll(o, t)
+				s.roll(t)
 			})
 		default:
 			return false
 		}
 		return true
 	})
+}
+
+func (t *trial) turn() *row { return t.rows[min(t.rollout.Row, len(t.rows)-1)] }
+
+// decide gives the trial its outcome, unless it has one. A failure ends it at
+// once, so that nothing more is spawned by its definition.
+func (t *trial) decide(outcome policy.Outcome) {
+	if t.outcome != policy.Pending {
+		return
+	}
+	t.outcome = outcome
+	if outcome != policy.Succeeded {
+		t.app.endTrial()
+		t.op.explain(t.turn(), outcome, "the reload failed, and the app keeps its spec: ")
+	}
+	close(t.done)
 }
 
 // conclude waits for o's rollouts, and makes the definitions that passed their apps'.
@@ -83,7 +98,7 @@ func (s *Supervisor) conclude(o *operation) {
 		all.Go(func() {
 			var err error
 			var kept *operation
-			if <-t.done == policy.Succeeded {
+			if <-t.done; t.outcome == policy.Succeeded {
 				kept, err = s.draftAndCommit(editing{settle: true}, func(d *draft) error { return d.accept(t) })
 			}
 			if kept != nil {
@@ -92,6 +107,9 @@ func (s *Supervisor) conclude(o *operation) {
 			s.loop.call(func() {
 				if t.app.trial == t {
 					t.app.endTrial()
+				}
+				if t.outcome == policy.Interrupted && t.app.trial == nil {
+					s.step(t.turn(), policy.Abandon{})
 				}
 				if err != nil {
 					o.fail(t.rows[0], fmt.Sprintf("was reloaded, but keeps its spec: %v", err), nil)
@@ -105,13 +123,15 @@ func (s *Supervisor) conclude(o *operation) {
 }
 
 func (a *app) endTrial() {
-	if a.trial == nil {
+	t := a.trial
+	if t == nil {
 		return
 	}
 	a.trial = nil
 	for _, r := range a.rows {
 		r.tried = false
 	}
+	t.decide(policy.Interrupted)
 }
 
 func (o *operation) absorb(other *operation) {

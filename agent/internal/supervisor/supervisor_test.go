@@ -117,7 +117,7 @@ func TestStalledSpawnsHoldUpNoCommandAndThoseCalledOffNeverRun(t *testing.T) {
 		r.equal("status", r.show("api").Status, policy.Launching)
 		time.AfterFunc(time.Second, release)
 		r.must(r.Stop(targets("api")))
-		r.refused(<-started, api.KindFailed, "stopped by another command")
+		r.refused(<-started, api.KindFailed, "stopped or changed by another command")
 		r.equal("spawns", len(r.host.spawned()), maxSpawns)
 		r.alive(0)
 	})
