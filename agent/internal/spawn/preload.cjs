@@ -14,7 +14,7 @@ if (require('worker_threads').isMainThread) {
     if (process.send) guardSend();
     const role = process.env.THREEPM_WORKER;
     delete process.env.THREEPM_WORKER;
-    if (role && process.send) becomeWorker(role === 'standby');
+    if (role && process.send) becomeWorker(role);
   }
 }
 
@@ -34,82 +34,23 @@ function guardSend() {
 
 // A worker listens on sockets that the agent holds. On standby it accepts nothing
 // until it is told to serve, and before it is stopped it is told to drain.
-function becomeWorker(standby) {
-  const net = require('net');
-  const { listen, _listen2: bindAndListen } = net.Server.prototype;
+function becomeWorker(state) {
   const send = process.send; // apps and their libraries replace it
-  const exclusive = new WeakSet();
-  const requests = new Map();
   const listeners = new Set();
-  let lastRequest = 0;
-  let draining = false;
-
-  net.Server.prototype.listen = function (options, ...rest) {
-    if (options?.exclusive) exclusive.add(this);
-    return listen.call(this, options, ...rest);
+  const worker = {
+    state, // standby, serve or drain
+    listeners,
+    serve() {
+      if (worker.state !== 'standby') return;
+      worker.state = 'serve';
+      for (const listener of listeners) listener.accept();
+    },
   };
-
-  // Node calls this once it has parsed the arguments and resolved the host.
-  net.Server.prototype._listen2 = function (...args) {
-    const [host, port, , , fd, flags] = args;
-    if (this._handle || typeof fd === 'number' || !(port > 0) || exclusive.has(this) || !process.connected) {
-      return bindAndListen.apply(this, args);
-    }
-    const request = ++lastRequest;
-    const ask = () => send({ cmd: 'NODE_3PM_LISTEN', request, host: host ?? '', port, ipv6Only: Boolean(flags & 1) });
-    const retry = setInterval(ask, 1000); // the agent may be killed as it is asked
-    requests.set(request, (handle, code) => {
-      clearInterval(retry);
-      if (!handle) return this.emit('error', listenError(code, host ?? '::', port));
-      this._handle = handle;
-      share(this, handle);
-      bindAndListen.apply(this, args);
-    });
-    ask();
-  };
-
-  // share takes charge of when a server accepts, and leaves the app to believe that it does.
-  function share(server, handle) {
-    const { listen: accept, close } = handle;
-    const address = {};
-    handle.getsockname(address);
-    const sessions = new Set(); // HTTP/2's
-    server.on('session', (session) => sessions.add(session.once('close', () => sessions.delete(session))));
-    let backlog;
-    let alive; // stands in for the socket in keeping the process alive
-    const rest = () => (alive ??= setInterval(() => {}, 2 ** 30));
-    const listener = {
-      server,
-      serve() {
-        clearInterval(alive);
-        alive = undefined;
-        return accept.call(handle, backlog);
-      },
-      drain() {
-        rest();
-        close.call(handle);
-        for (const session of sessions) session.close();
-        // Closing an idle connection races with its next request. Answering that with a goodbye does not.
-        if (server.listenerCount('request') > 0) server.prependListener('request', sayGoodbye);
-      },
-    };
-    listeners.add(listener);
-    handle.getsockname = (out) => (Object.assign(out, address), 0);
-    handle.listen = (asked) => {
-      backlog = asked;
-      return standby || draining ? (rest(), 0) : listener.serve();
-    };
-    handle.close = (...args) => {
-      clearInterval(alive);
-      listeners.delete(listener);
-      return close.apply(handle, args);
-    };
-  }
 
   function drain() {
     const servers = [...listeners].map((listener) => listener.server);
-    if (!draining) for (const listener of listeners) listener.drain();
-    draining = true;
+    if (worker.state !== 'drain') for (const listener of listeners) listener.drain();
+    worker.state = 'drain';
     const check = () => {
       if (servers.some((server) => server._connections > 0)) setTimeout(check, 5);
       else send({ cmd: 'NODE_3PM_DRAINED' });
@@ -117,19 +58,136 @@ function becomeWorker(standby) {
     check();
   }
 
-  process.on('internalMessage', (message, handle) => {
-    if (message.cmd === 'NODE_3PM_SOCKET') {
-      const answered = requests.get(message.request);
-      requests.delete(message.request);
-      if (answered) answered(handle, message.code);
-      else handle?.close();
-    } else if (message.cmd === 'NODE_3PM_SERVE' && standby && !draining) {
-      standby = false;
-      for (const listener of listeners) listener.serve();
-    } else if (message.cmd === 'NODE_3PM_DRAIN') {
-      drain();
-    }
+  divertListen(send, (server, handle) => share(worker, server, handle));
+  process.on('internalMessage', ({ cmd }) => {
+    if (cmd === 'NODE_3PM_SERVE') worker.serve();
+    else if (cmd === 'NODE_3PM_DRAIN') drain();
   });
+}
+
+// divertListen has servers ask the agent for their sockets, and shows each to received.
+function divertListen(send, received) {
+  const { prototype } = require('net').Server;
+  const { listen, _listen2: bindAndListen } = prototype;
+  const exclusive = new WeakSet();
+  const requests = new Map();
+  let lastRequest = 0;
+
+  prototype.listen = function (options, ...rest) {
+    if (options?.exclusive) exclusive.add(this);
+    return listen.call(this, options, ...rest);
+  };
+
+  // Node calls this once it has parsed the arguments and resolved the host.
+  prototype._listen2 = function (...args) {
+    const [host, port, , , fd, flags] = args;
+    if (this._handle || typeof fd === 'number' || !(port > 0) || exclusive.has(this) || !process.connected) {
+      return bindAndListen.apply(this, args);
+    }
+    const request = ++lastRequest;
+    const attempt = this._listeningId; // close changes it, from Node 20 on
+    const ask = () => send({ cmd: 'NODE_3PM_LISTEN', request, host: host ?? '', port, ipv6Only: Boolean(flags & 1) });
+    const retry = setInterval(ask, 1000); // the agent may be killed as it is asked
+    requests.set(request, (handle, code) => {
+      clearInterval(retry);
+      if (attempt !== this._listeningId) return handle?.close();
+      if (!handle) return this.emit('error', listenError(code, host ?? '::', port));
+      this._handle = handle;
+      received(this, handle);
+      bindAndListen.apply(this, args);
+    });
+    ask();
+  };
+
+  process.on('internalMessage', (message, handle) => {
+    if (message.cmd !== 'NODE_3PM_SOCKET') return;
+    const answered = requests.get(message.request);
+    requests.delete(message.request);
+    if (answered) answered(handle, message.code);
+    else handle?.close();
+  });
+}
+
+// share takes charge of when a server accepts, and leaves the app to believe that it does.
+function share(worker, server, handle) {
+  const { listen, close } = handle;
+  const address = {};
+  handle.getsockname(address);
+  const drainConnections = watchConnections(server);
+  const nextPause = pacer();
+  let backlog;
+  let timer; // runs whenever the socket is not watched, and keeps the process alive in its place
+  const every = (ms, action) => (clearInterval(timer), (timer = setInterval(action, ms)));
+  // With the channel gone, no word to serve can come.
+  const rest = () => every(250, () => process.connected || worker.serve());
+  const listener = {
+    server,
+    accept() {
+      clearInterval(timer);
+      return listen.call(handle, backlog);
+    },
+    drain() {
+      rest();
+      close.call(handle);
+      drainConnections();
+    },
+  };
+  worker.listeners.add(listener);
+  handle.getsockname = (out) => (Object.assign(out, address), 0);
+  handle.listen = (asked) => {
+    backlog = asked;
+    const { onconnection } = handle;
+    handle.onconnection = (...args) => {
+      const pause = nextPause();
+      // libuv cannot undo listen, but the end of a read takes the socket out of the poll.
+      if (pause > 0 && handle.readStart() === 0 && handle.readStop() === 0) every(pause, listener.accept);
+      onconnection.apply(handle, args);
+    };
+    return worker.state === 'serve' ? listener.accept() : (rest(), 0);
+  };
+  handle.close = (...args) => {
+    clearInterval(timer);
+    worker.listeners.delete(listener);
+    return close.apply(handle, args);
+  };
+}
+
+// The worker that wakes first would take a whole burst of connections, such as a
+// proxy's pool, and keep them. pacer returns a function that says, for each one
+// accepted, how many ms to leave the next to other workers. Pauses draw on a
+// credit that grows by a fiftieth of the time, so steady traffic is not held up.
+function pacer() {
+  const [burstGap, longestPause, mostCredit] = [20, 5, 50];
+  let credit = mostCredit;
+  let last = -Infinity;
+  let streak = 0;
+  return () => {
+    const now = process.uptime() * 1000;
+    credit = Math.min(mostCredit, credit + (now - last) / 50);
+    streak = now - last < burstGap ? streak + 1 : 0;
+    last = now;
+    const pause = Math.min(streak, longestPause, Math.floor(credit));
+    credit -= pause;
+    return pause;
+  };
+}
+
+// watchConnections returns a function that has the server's clients leave. Closing
+// an idle connection races with its next request. Answering that with a goodbye does not.
+function watchConnections(server) {
+  const sessions = new Set(); // HTTP/2's
+  server.on('session', (session) => sessions.add(session.once('close', () => sessions.delete(session))));
+  // In HTTP/2 a client that loses the race is told so, and may send the request again.
+  const dismiss = (session) => {
+    const close = () => session.close();
+    session.once('stream', close);
+    setTimeout(close, 500).unref();
+  };
+  return () => {
+    sessions.forEach(dismiss);
+    server.on('session', dismiss); // those still in their TLS handshake
+    if (server.listenerCount('request') > 0) server.prependListener('request', sayGoodbye);
+  };
 }
 
 function sayGoodbye(request, response) {
