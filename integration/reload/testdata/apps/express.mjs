@@ -1,0 +1,4 @@
+import express from 'express';
+import answer from './answer.cjs';
+
+express().get('/', answer).listen(process.argv[2]);
