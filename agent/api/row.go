@@ -46,6 +46,7 @@ type Row struct {
 	LogBytesDropped int64     `json:"log_bytes_dropped"`
 	OutFile         string    `json:"out_file"`
 	ErrorFile       string    `json:"error_file"`
+	LogFile         *string   `json:"log_file"` // the file of both streams, if there is one
 	Spec            spec.View `json:"spec"`
 }
 

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"threepm/agent/internal/account"
+	"threepm/agent/account"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/poll"
 )

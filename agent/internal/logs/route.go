@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"threepm/agent/internal/account"
+	"threepm/agent/account"
 	"threepm/agent/logline"
 	"threepm/policy/spec"
 )

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"threepm/agent/internal/account"
+	"threepm/agent/account"
 	"threepm/agent/logline"
 )
 

@@ -4,7 +4,7 @@ import (
 	"syscall"
 	"time"
 
-	"threepm/agent/internal/account"
+	"threepm/agent/account"
 	"threepm/policy"
 	"threepm/procfs"
 )

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"strconv"
 
+	"threepm/agent/account"
 	"threepm/agent/command"
-	"threepm/agent/internal/account"
 	"threepm/policy/spec"
 )
 

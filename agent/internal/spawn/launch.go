@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"threepm/agent/account"
 	"threepm/agent/command"
-	"threepm/agent/internal/account"
 	"threepm/policy"
 	"threepm/policy/spec"
 )

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"threepm/agent/internal/account"
+	"threepm/agent/account"
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/sampler"
 	"threepm/policy"

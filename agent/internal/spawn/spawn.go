@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"sync"
 
+	"threepm/agent/account"
 	"threepm/agent/home"
-	"threepm/agent/internal/account"
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/listen"

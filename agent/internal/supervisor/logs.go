@@ -1,8 +1,8 @@
 package supervisor
 
 import (
+	"threepm/agent/account"
 	"threepm/agent/api"
-	"threepm/agent/internal/account"
 	"threepm/agent/internal/logs"
 	"threepm/policy/spec"
 )

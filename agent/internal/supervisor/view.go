@@ -7,6 +7,7 @@ import (
 
 	"threepm/agent/api"
 	"threepm/agent/internal/enclosure"
+	"threepm/agent/internal/logs"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
 )
@@ -146,6 +147,9 @@ func (s *Supervisor) view(r *row) api.Row {
 		}
 	}
 	maps.Copy(view.RestartsByReason, r.restartsBy)
+	if route.Both.Path != "" && route.Both.Path != logs.Discard {
+		view.LogFile = &route.Both.Path
+	}
 	if failure := r.state.LastFailure.Error; failure != "" {
 		view.LastError = &failure
 	}

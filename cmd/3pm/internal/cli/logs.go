@@ -68,9 +68,10 @@ func (p *program) logsCommand() *cobra.Command {
 
 // A logFile is a file that rows write to, under the prefix of the first.
 type logFile struct {
-	path, prefix string
-	colour       render.Colour
-	style        logline.Style
+	tail.Source
+	prefix string
+	colour render.Colour
+	style  logline.Style
 }
 
 // files lists the rows' chosen files, a shared one as often as it is named.
@@ -89,9 +90,12 @@ func (o logOptions) files(rows []api.Row) []logFile {
 }
 
 func (o logOptions) file(row *api.Row, stderr bool) logFile {
-	file := logFile{path: row.OutFile, colour: render.Green}
+	file := logFile{Source: tail.Of(row, row.OutFile), colour: render.Green}
 	if stderr {
-		file = logFile{path: row.ErrorFile, colour: render.Red}
+		file = logFile{Source: tail.Of(row, row.ErrorFile), colour: render.Red}
+	}
+	if file.Path == os.DevNull && row.LogFile != nil { // the one place where the stream is kept
+		file.Source = tail.Of(row, *row.LogFile)
 	}
 	if !o.raw && !o.json {
 		file.prefix = fmt.Sprintf("%d|%s | ", row.ID, row.Name)
@@ -115,12 +119,12 @@ type logStream struct {
 }
 
 // add opens a file, and returns nil if it is on show already.
-func (v *logView) add(file logFile, open func(path string) (*tail.Log, error)) (*logStream, error) {
-	if v.known[file.path] {
+func (v *logView) add(file logFile, open func(source tail.Source) (*tail.Log, error)) (*logStream, error) {
+	if v.known[file.Path] {
 		return nil, nil
 	}
-	v.known[file.path] = true
-	log, err := open(file.path)
+	v.known[file.Path] = true
+	log, err := open(file.Source)
 	if err != nil {
 		log.Close()
 		return nil, fmt.Errorf("cannot read the log: %w", err)
@@ -155,7 +159,7 @@ func (p *program) logs(ctx context.Context, targets []string, options logOptions
 			continue
 		}
 		if !options.raw && !options.json {
-			p.sayf("%s, last %d lines:", file.path, options.lines)
+			p.sayf("%s, last %d lines:", file.Path, options.lines)
 		}
 		err = stream.log.Drain(stream.out)
 		view.lines.EndLine()
@@ -177,11 +181,13 @@ func (p *program) logs(ctx context.Context, targets []string, options logOptions
 	})
 }
 
-func (o logOptions) openAtEnd(path string) (*tail.Log, error) { return tail.Last(path, o.lines) }
+func (o logOptions) openAtEnd(source tail.Source) (*tail.Log, error) {
+	return tail.Last(source, o.lines)
+}
 
 // lateOpener returns the way to open the log of a row that appears later. One
 // in the home is shown from its present size, so that no first line is missed.
-func (p *program) lateOpener(options logOptions) func(path string) (*tail.Log, error) {
+func (p *program) lateOpener(options logOptions) func(source tail.Source) (*tail.Log, error) {
 	if options.nostream {
 		return options.openAtEnd
 	}
@@ -192,11 +198,11 @@ func (p *program) lateOpener(options logOptions) func(path string) (*tail.Log, e
 			sizes[entry.Name()] = info.Size()
 		}
 	}
-	return func(path string) (*tail.Log, error) {
-		if filepath.Dir(path) == p.home.Logs() {
-			return tail.From(path, sizes[filepath.Base(path)])
+	return func(source tail.Source) (*tail.Log, error) {
+		if filepath.Dir(source.Path) == p.home.Logs() {
+			return tail.From(source, sizes[filepath.Base(source.Path)])
 		}
-		return options.openAtEnd(path)
+		return options.openAtEnd(source)
 	}
 }
 

@@ -26,17 +26,17 @@ type segment struct {
 
 func (l *Log) rotated(n int) string {
 	if n == 0 {
-		return l.path
+		return l.Path
 	}
-	return l.path + "." + strconv.Itoa(n)
+	return l.Path + "." + strconv.Itoa(n)
 }
 
 // segment opens the nth file. It returns nil for one that cannot be read.
 func (l *Log) segment(n int) *segment {
-	if file, info, _ := open(l.rotated(n)); file != nil {
+	if file, info, _ := l.open(l.rotated(n)); file != nil {
 		return &segment{file, info, false}
 	}
-	if file, info, _ := open(l.rotated(n) + ".gz"); file != nil {
+	if file, info, _ := l.open(l.rotated(n) + ".gz"); file != nil {
 		if n > 0 {
 			return &segment{file, info, true}
 		}
@@ -126,7 +126,7 @@ func (l *Log) successor(old *segment) (next *segment) {
 func (l *Log) followRenames(w io.Writer) (fs.FileInfo, error) {
 	for {
 		// In this order, a file that is seen to be gone is described as it was left.
-		current, missing := os.Stat(l.path)
+		current, missing := os.Stat(l.Path)
 		info, err := l.file.Stat()
 		if err != nil || missing == nil && os.SameFile(current, info) {
 			return info, err
@@ -137,7 +137,7 @@ func (l *Log) followRenames(w io.Writer) (fs.FileInfo, error) {
 		}
 		err = l.Drain(w)
 		l.Close()
-		*l = Log{path: l.path, file: next.file, packed: next.packed}
+		*l = Log{Source: l.Source, file: next.file, packed: next.packed}
 		if err == nil && next.packed {
 			_, err = io.Copy(w, next.text(0))
 		}
@@ -159,7 +159,7 @@ func (l *Log) followTruncation(w io.Writer) error {
 	if continues((&segment{file: l.file}).text(from)) {
 		return nil
 	}
-	*l = Log{path: l.path, file: l.file}
+	*l = Log{Source: l.Source, file: l.file}
 	copied := l.segment(1)
 	if copied == nil { // the lines are gone
 		return nil

@@ -9,7 +9,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"syscall"
+
+	"threepm/agent/account"
+	"threepm/agent/api"
+	"threepm/policy/spec"
 )
 
 const (
@@ -17,9 +23,30 @@ const (
 	markSize  = 64
 )
 
+// A Source is the path of a log.
+type Source struct {
+	Path string
+	// owner is the app's user, if that user may have a say in where the path leads.
+	owner *account.Account
+}
+
+// Of returns the source for one of a row's files. Root reads a path that the
+// app's user controls with that user's rights, as the agent writes it.
+func Of(row *api.Row, path string) Source {
+	settings := spec.Spec(row.Spec.Fields)
+	if os.Geteuid() != 0 || !slices.ContainsFunc(settings.Files(), func(chosen *string) bool { return filepath.Dir(*chosen) == filepath.Dir(path) }) {
+		return Source{Path: path}
+	}
+	owner, err := account.For(&settings)
+	if err != nil { // the user has been removed, but its links remain
+		owner = account.Nobody()
+	}
+	return Source{path, owner}
+}
+
 // A Log is a place in the file at a path. The file need not exist yet.
 type Log struct {
-	path   string
+	Source
 	file   *os.File // nil until there is one
 	packed bool     // file is a compressed one, which has been copied whole
 	offset int64    // of the next byte to copy
@@ -28,8 +55,8 @@ type Log struct {
 }
 
 // Last opens the log at the start of its last lines.
-func Last(path string, lines int) (*Log, error) {
-	return openAt(path, func(file *os.File, size int64) (int64, error) {
+func Last(source Source, lines int) (*Log, error) {
+	return openAt(source, func(file *os.File, size int64) (int64, error) {
 		if lines == 0 {
 			return size, nil
 		}
@@ -39,8 +66,8 @@ func Last(path string, lines int) (*Log, error) {
 }
 
 // From opens the log at an offset, or at its start if it is shorter.
-func From(path string, offset int64) (*Log, error) {
-	return openAt(path, func(_ *os.File, size int64) (int64, error) {
+func From(source Source, offset int64) (*Log, error) {
+	return openAt(source, func(_ *os.File, size int64) (int64, error) {
 		if size < offset {
 			return 0, nil
 		}
@@ -48,9 +75,9 @@ func From(path string, offset int64) (*Log, error) {
 	})
 }
 
-func openAt(path string, start func(file *os.File, size int64) (int64, error)) (*Log, error) {
-	file, info, err := open(path)
-	log := &Log{path: path, file: file}
+func openAt(source Source, start func(file *os.File, size int64) (int64, error)) (*Log, error) {
+	file, info, err := source.open(source.Path)
+	log := &Log{Source: source, file: file}
 	if file == nil {
 		return log, err
 	}
@@ -62,11 +89,15 @@ func openAt(path string, start func(file *os.File, size int64) (int64, error)) (
 
 // open returns no file for a path that is missing, or is a device or a pipe:
 // reading one of those would take output away from its real reader.
-func open(path string) (*os.File, fs.FileInfo, error) {
+func (s Source) open(path string) (*os.File, fs.FileInfo, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, nil, nil
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	var file *os.File
+	err := s.owner.Guard(path, func() (err error) {
+		file, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	} else if err != nil {
@@ -129,7 +160,7 @@ func (l *Log) Drain(w io.Writer) error {
 // line caught while it is being written still comes out whole.
 func (l *Log) Poll(w io.Writer) error {
 	if l.file == nil {
-		file, _, err := open(l.path)
+		file, _, err := l.open(l.Path)
 		if l.file = file; file == nil {
 			return err
 		}

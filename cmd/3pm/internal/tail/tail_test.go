@@ -28,7 +28,7 @@ func appendTo(t *testing.T, path, text string) {
 
 func last(t *testing.T, path string, lines int) *Log {
 	t.Helper()
-	log, err := Last(path, lines)
+	log, err := Last(Source{Path: path}, lines)
 	must(t, err)
 	t.Cleanup(log.Close)
 	return log

@@ -95,6 +95,12 @@ func parseID(text string) (uint32, bool) {
 	return uint32(id), err == nil && id != 1<<32-1 // to the kernel that one means "no change"
 }
 
+// Nobody returns an account with no rights of its own.
+func Nobody() *Account {
+	const nobody = 65534
+	return &Account{Credential: syscall.Credential{Uid: nobody, Gid: nobody}}
+}
+
 // UID returns the user's number.
 func (a *Account) UID() int {
 	if a == nil {
