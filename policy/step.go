@@ -2,6 +2,7 @@ package policy
 
 import (
 	"strings"
+	"unicode"
 
 	"threepm/policy/spec"
 )
@@ -151,9 +152,11 @@ func (t *step) spawn() {
 	t.Current = t.conceive()
 }
 
-// clip keeps a detail, and so the state, small.
+// clip keeps a detail, and so the state, small. It is an app's own text, bound
+// for a terminal and a log line.
 func clip(detail string) string {
 	const most = 80
+	detail = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(detail, " "), unicode.IsControl), " ")
 	if len(detail) <= most {
 		return detail
 	}

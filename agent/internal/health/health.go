@@ -19,8 +19,9 @@ import (
 // long interval does not delay its readiness.
 const eagerInterval = 100 * time.Millisecond
 
-// A Runner runs a command line, and fails unless it exits 0 in time.
-type Runner func(line string, timeout time.Duration) error
+// A Runner runs a command line, and fails unless it exits 0 in time. It kills
+// the command when ctx ends.
+type Runner func(ctx context.Context, line string, timeout time.Duration) error
 
 // Watch checks until ctx ends. It reports each pass as "", and at most one fault
 // in an interval. $NAME in a URL or an address is that variable of env.
@@ -51,14 +52,14 @@ func Watch(ctx context.Context, check spec.Health, env spec.Env, run Runner, rep
 }
 
 func once(ctx context.Context, check spec.Health, run Runner) (err error) {
+	if check.Exec != "" {
+		return run(ctx, check.Exec, check.Timeout.Std())
+	}
 	ctx, cancel := context.WithTimeout(ctx, check.Timeout.Std())
 	defer cancel()
-	switch {
-	case check.Exec != "":
-		return run(check.Exec, check.Timeout.Std())
-	case check.TCP != "":
+	if check.TCP != "" {
 		err = connect(ctx, check.TCP)
-	default:
+	} else {
 		err = get(ctx, check.HTTP)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -80,8 +81,8 @@ func connect(ctx context.Context, address string) error {
 // answers, not who it is: a certificate seldom names the loopback address.
 func get(ctx context.Context, url string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
+	if err != nil { // it quotes the URL, and so any secret among its variables
+		return errors.New("the URL is not valid; check it and its variables")
 	}
 	if password, ok := request.URL.User.Password(); ok {
 		request.SetBasicAuth(request.URL.User.Username(), password)

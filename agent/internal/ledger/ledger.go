@@ -24,7 +24,7 @@ import (
 const (
 	// Version is the format that this agent writes.
 	Version  = 1
-	slotSize = 2048
+	slotSize = 4096
 	// maxLineages is how many earlier lineages are remembered.
 	maxLineages = 64
 	// maxError keeps an entry within its slot, even if every byte needs escaping.

@@ -150,7 +150,7 @@ func TestTheLatestLineagesAreRemembered(t *testing.T) {
 func TestAnOverLongErrorIsCutAndItsRowKept(t *testing.T) {
 	for _, unit := range []string{"x", "\x01", "报"} {
 		long := entry(0)
-		long.State.LastFailure.Error = strings.Repeat(unit, 3000)
+		long.State.LastFailure.Error = strings.Repeat(unit, slotSize)
 		_, path := begin(t, long, entry(1))
 		long.State.LastFailure.Error = strings.Repeat(unit, maxError/len(unit)) + "…"
 		holds(t, path, long, entry(1))

@@ -2,6 +2,7 @@ package spawn
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -20,10 +21,10 @@ const maxOutput = 4096
 func (s *Spawner) Run(timeout time.Duration, path string, args ...string) (string, error) {
 	l := &launch{dir: "/"}
 	l.Path, l.Args = path, append([]string{path}, args...)
-	return s.run(l, os.Environ(), timeout)
+	return s.run(context.Background(), l, os.Environ(), timeout)
 }
 
-func (s *Spawner) run(l *launch, env []string, timeout time.Duration) (string, error) {
+func (s *Spawner) run(ctx context.Context, l *launch, env []string, timeout time.Duration) (string, error) {
 	ends, err := Socketpair(syscall.SOCK_STREAM)
 	if err != nil {
 		return "", err
@@ -52,6 +53,8 @@ func (s *Spawner) run(l *launch, env []string, timeout time.Duration) (string, e
 		if exit != (policy.Exit{}) {
 			err = fmt.Errorf("exited with %s", exit)
 		}
+	case <-ctx.Done():
+		err = ctx.Err()
 	case <-time.After(timeout):
 		err = fmt.Errorf("did not finish within %s", timeout)
 	}

@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"threepm/agent/internal/enclosure"
+	"threepm/agent/internal/listen"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
 	"threepm/policy/spec"
@@ -21,6 +22,8 @@ type host struct {
 	processes []*process // in the order of their spawns
 	refusal   error
 	gate      chan struct{} // if set, spawns wait until it is closed
+	sockets   *listen.Table
+	history   []string // "+name" for each spawn, and "-name" for each first signal
 }
 
 func (h *host) Spawn(plan spawn.Plan) (Process, error) {
@@ -35,8 +38,16 @@ func (h *host) Spawn(plan spawn.Plan) (Process, error) {
 	if h.refusal != nil {
 		return nil, h.refusal
 	}
+	if len(plan.Spec.Listen) > 0 { // any free port stands in for the app's
+		fd, err := h.sockets.Acquire(listen.Holder{App: plan.Spec.Name, ID: plan.Marker.ID, Gen: plan.Marker.Gen}, listen.Address{HostPort: "127.0.0.1:0"})
+		if err != nil {
+			return nil, err
+		}
+		syscall.Close(fd)
+	}
+	h.history = append(h.history, "+"+plan.Spec.Name)
 	leader := procfs.Identity{PID: firstPID + len(h.processes)}
-	p := &process{plan: plan, record: spawn.Record{Lineage: plan.Marker.Lineage, Gen: plan.Marker.Gen, Leader: leader}}
+	p := &process{host: h, plan: plan, record: spawn.Record{Lineage: plan.Marker.Lineage, Gen: plan.Marker.Gen, Leader: leader}}
 	h.processes = append(h.processes, p)
 	return p, nil
 }
@@ -77,6 +88,7 @@ func (h *host) stall() (release func()) {
 
 // A process dies of any signal or, if its first argument is "stubborn", only of SIGKILL.
 type process struct {
+	host   *host
 	plan   spawn.Plan
 	record spawn.Record
 
@@ -103,7 +115,13 @@ func (p *process) Watch(report func(policy.Event)) {
 func (p *process) Signal(signal syscall.Signal) {
 	p.mu.Lock()
 	p.signals = append(p.signals, signal)
+	first := len(p.signals) == 1 && p.exit == nil
 	p.mu.Unlock()
+	if first {
+		p.host.mu.Lock()
+		p.host.history = append(p.host.history, "-"+p.plan.Spec.Name)
+		p.host.mu.Unlock()
+	}
 	if signal == syscall.SIGKILL || p.plan.Spec.Args.String() != "stubborn" {
 		p.end(policy.Exit{Signal: signal})
 	}
@@ -122,6 +140,12 @@ func (p *process) received() []syscall.Signal {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.signals)
+}
+
+func (p *process) sayReady() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.report(policy.Ready{Gen: p.record.Gen})
 }
 
 func (p *process) end(exit policy.Exit) {

@@ -8,6 +8,7 @@ import (
 	"threepm/agent/api"
 	"threepm/agent/internal/store"
 	"threepm/policy"
+	"threepm/policy/spec"
 )
 
 // A trial is a reload of an app onto a definition that becomes the app's only
@@ -89,6 +90,18 @@ func (t *trial) decide(outcome policy.Outcome) {
 		t.op.explain(t.turn(), outcome, "the reload failed, and the app keeps its spec: ")
 	}
 	close(t.done)
+}
+
+// specFor returns the spec by which to judge an event. Until it is replaced, an
+// incarnation keeps the limits that it was started under.
+func (r *row) specFor(event policy.Event) *spec.Spec {
+	switch event.(type) {
+	case policy.MemorySampled, policy.CPUSampled:
+		if r.state.Other.Gen > r.state.Current.Gen {
+			return &r.app.Spec
+		}
+	}
+	return r.spec()
 }
 
 // conclude waits for o's rollouts, and makes the definitions that passed their apps'.

@@ -62,6 +62,7 @@ func run(t *testing.T, test func(*rig), options ...func(*Config)) {
 		for _, option := range options {
 			option(&r.config)
 		}
+		r.host.sockets = r.config.Sockets
 		defer func() { r.crash() }()
 		r.nextAgent(OnDemand)
 		test(r)
@@ -212,4 +213,36 @@ func (r *rig) breakSaves() (mend func()) {
 	draft := r.Home.Dump() + ".new"
 	r.check(os.Mkdir(draft, 0o700))
 	return func() { r.check(os.Remove(draft)) }
+}
+
+// happened checks the spawns and stops since it was last called.
+func (r *rig) happened(want string) {
+	r.t.Helper()
+	synctest.Wait()
+	r.host.mu.Lock()
+	got := strings.Join(r.host.history, " ")
+	r.host.history = nil
+	r.host.mu.Unlock()
+	r.equal("what happened", got, want)
+}
+
+// begin runs a command until it can go no further without time passing. The
+// function that it returns waits for its end.
+func (r *rig) begin(command func() (api.Result, error)) (end func() error) {
+	ended := make(chan error, 1)
+	go func() {
+		_, err := command()
+		ended <- err
+	}()
+	synctest.Wait()
+	return func() error {
+		r.t.Helper()
+		select {
+		case err := <-ended:
+			return err
+		case <-time.After(10 * time.Minute):
+			r.t.Fatal("the command never returned")
+			return nil
+		}
+	}
 }

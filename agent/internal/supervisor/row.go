@@ -122,7 +122,7 @@ func (r *row) watch(done func() bool) {
 func (s *Supervisor) step(r *row, event policy.Event) {
 	before := r.state
 	var effects []policy.Effect
-	r.state, effects = policy.Step(r.spec(), before, event, s.Now())
+	r.state, effects = policy.Step(r.specFor(event), before, event, s.Now())
 	if r.state == before && len(effects) == 0 {
 		return
 	}
