@@ -1,7 +1,9 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,11 +18,18 @@ import (
 // a clock that is set nor a host that sleeps.
 const clockCheck = 10 * time.Second
 
+// outputGrace is how long an output outlasts its definition, whose last
+// incarnation goes on writing while it stops.
+const outputGrace = time.Hour
+
 // triggers are the watches and schedules of the apps that have any.
 type triggers struct {
 	hub       watch.Hub
 	watches   map[*app]trigger
 	schedules map[*app]trigger
+	// outputs are the logs and pid files that no watch heeds, and until when:
+	// zero for those in use.
+	outputs map[string]policy.Time
 }
 
 // A trigger is one watch or schedule, and the settings that it was made from.
@@ -44,8 +53,11 @@ func (s *Supervisor) syncTriggers(o *operation) {
 		}
 	}
 	if len(watches) > 0 {
-		s.triggers.hub.SetOutputs(s.outputs())
+		s.noteOutputs()
+	} else {
+		s.triggers.outputs = nil
 	}
+	s.triggers.hub.SetOutputs(slices.Collect(maps.Keys(s.triggers.outputs)))
 	renew(s.triggers.watches, watches, sameWatch, func(ctx context.Context, a *app) { s.beginWatch(ctx, o, a) })
 	renew(s.triggers.schedules, schedules, sameSchedule, func(ctx context.Context, a *app) { s.beginSchedule(ctx, o, a) })
 	s.triggers.watches, s.triggers.schedules = watches, schedules
@@ -78,18 +90,27 @@ func sameSchedule(a, b *spec.Spec) bool {
 	return a.CronRestart == b.CronRestart && a.CronTimezone == b.CronTimezone
 }
 
-// outputs lists every app's logs and pid file, as apps that share a folder
-// would otherwise restart each other for ever.
-func (s *Supervisor) outputs() (paths []string) {
+// noteOutputs brings the outputs up to date. They are every app's, as apps that
+// share a folder would otherwise restart each other for ever.
+func (s *Supervisor) noteOutputs() {
+	now, outputs := s.Now(), map[string]policy.Time{}
+	for path, until := range s.triggers.outputs {
+		if until = cmp.Or(until, now.Add(outputGrace)); until > now {
+			outputs[path] = until
+		}
+	}
 	add := func(d *store.Definition) {
-		paths = append(paths, d.Spec.OutFile, d.Spec.ErrorFile, string(d.Spec.LogFile), d.Spec.PIDFile)
+		for _, path := range []string{d.Spec.OutFile, d.Spec.ErrorFile, string(d.Spec.LogFile), d.Spec.PIDFile} {
+			outputs[path] = 0
+		}
 	}
 	for _, a := range s.apps {
 		if add(a.Definition); a.trial != nil {
 			add(a.trial.to)
 		}
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	delete(outputs, "")
+	s.triggers.outputs = outputs
 }
 
 func (s *Supervisor) beginWatch(ctx context.Context, o *operation, a *app) {
