@@ -96,7 +96,7 @@ func (t *tree) plant(r *root, found func(*root, string)) error {
 func (t *tree) walk(r *root, path string, found func(*root, string)) error {
 	folder := filepath.Join(r.real, path)
 	if folder == t.realHome || t.ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // a watch that was called off has not failed
 	}
 	if err := t.post(folder, post{root: r, path: path}, true); errors.Is(err, errOutOfReach) {
 		return nil

@@ -47,9 +47,10 @@ func (t *tree) handle(e event) {
 		delete(t.posts, e.in)
 	default:
 		for _, p := range t.posts[e.in] {
-			if p.step == "" {
+			switch p.step {
+			case "":
 				t.handleWithin(p.root, filepath.Join(p.path, e.name), e)
-			} else if p.step == e.name {
+			case e.name:
 				t.handleOnWay(p.root, e)
 			}
 		}
