@@ -20,6 +20,7 @@ import (
 	"threepm/agent/internal/server"
 	"threepm/agent/internal/spawn"
 	"threepm/agent/internal/supervisor"
+	"threepm/agent/internal/tidy"
 )
 
 const (
@@ -28,6 +29,8 @@ const (
 	socketName = "api"
 	// lastWords is how long an agent that exits waits for its answers to go out.
 	lastWords = 2 * time.Second
+	// maxThreads is how many the agent runs at once. On a wide host each more costs memory.
+	maxThreads = 4
 )
 
 type agent struct {
@@ -40,6 +43,7 @@ type agent struct {
 	keeper  *keep.Keeper
 	kept    *keep.Store
 
+	broom   tidy.Broom
 	spawner *spawn.Spawner
 	apps    *supervisor.Supervisor
 	routes  http.Handler
@@ -79,6 +83,8 @@ func Run() error {
 	// Whatever the first caller's shell had, no app makes files that all can write.
 	syscall.Umask(syscall.Umask(0o077) | 0o022)
 
+	tidy.Modest(maxThreads, 50)
+
 	if err := a.start(); err != nil {
 		return err
 	}
@@ -110,7 +116,12 @@ func (a *agent) start() error {
 		return err
 	}
 	a.kept.CloseUnclaimed()
-	a.routes = server.Routes(a, a.apps)
+	routes := server.Routes(a, a.apps)
+	a.routes = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer a.broom.Busy()
+		routes.ServeHTTP(w, r)
+	})
+	a.broom.Busy()
 	if err := a.serve(); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"threepm/agent/home"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/spawn"
+	"threepm/agent/internal/tidy"
 )
 
 // The exit codes of an agent that must not be started again. A panic exits with 2.
@@ -34,6 +35,7 @@ type parent struct {
 	home     home.Dir
 	program  string
 	kept     keep.Set
+	broom    tidy.Broom
 	signals  chan os.Signal
 	served   bool // some agent has been ready
 	stopping bool
@@ -48,6 +50,7 @@ func runDetached(dir home.Dir) error {
 	if err := spawn.BecomeSubreaper(); err != nil {
 		return err
 	}
+	tidy.Modest(1, 25)
 	p := &parent{home: dir, program: program, kept: keep.Set{}, signals: make(chan os.Signal, 8)}
 	signal.Notify(p.signals, syscall.SIGCHLD, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
 	for {
@@ -116,6 +119,7 @@ func (p *parent) listen(link *net.UnixConn) (ready bool) {
 		if strings.HasPrefix(state, "READY=1") && !ready {
 			ready, p.served = true, true
 			leaveCaller(p.home)
+			p.broom.Busy()
 		} else if program, ok := strings.CutPrefix(state, programNotice); ok {
 			p.program = program
 		}

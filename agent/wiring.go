@@ -66,7 +66,7 @@ func (a *agent) supervise(found inheritance) error {
 		Home: a.home, Lineage: a.lineage, Now: monotonicClock(), SamplePeriod: period,
 		CPUs:       func() int { return cgroup.CPUs(os.DirFS("/"), runtime.NumCPU()) },
 		LeaderOnly: os.Getenv("THREEPM_PROCESS_TREE") == "off",
-		Spawner:    realSpawner{a.spawner}, Logs: relay, Sockets: sockets, Ledger: book, Book: endings.Book(a.home.Endings()), Log: a.log,
+		Spawner:    realSpawner{a.spawner}, Logs: relay, Sockets: sockets, Busy: a.broom.Busy, Ledger: book, Book: endings.Book(a.home.Endings()), Log: a.log,
 	})
 	if err := a.apps.Restore(past.Entries, found.occasion); err != nil {
 		return err

@@ -136,6 +136,9 @@ func (s *Supervisor) step(r *row, event policy.Event) {
 	}
 	if r.state.Status() != before.Status() {
 		nudge(s.stirred)
+		if s.Busy != nil {
+			s.Busy()
+		}
 	}
 	if r.state.Deadline() != before.Deadline() {
 		s.arm(r)

@@ -30,6 +30,8 @@ type Config struct {
 	Lineage string
 	Now     func() policy.Time
 	CPUs    func() int
+	// Busy, if set, hears whenever a row changes its status.
+	Busy func()
 	// SamplePeriod is the sampler's, which sets the guards' settle margin.
 	SamplePeriod time.Duration
 	// LeaderOnly has the guards of every app judge its leader alone.
