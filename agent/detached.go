@@ -35,7 +35,6 @@ type parent struct {
 	home     home.Dir
 	program  string
 	kept     keep.Set
-	broom    tidy.Broom
 	signals  chan os.Signal
 	served   bool // some agent has been ready
 	stopping bool
@@ -50,7 +49,7 @@ func runDetached(dir home.Dir) error {
 	if err := spawn.BecomeSubreaper(); err != nil {
 		return err
 	}
-	tidy.Modest(1, 25)
+	tidy.Modest(1, 50)
 	p := &parent{home: dir, program: program, kept: keep.Set{}, signals: make(chan os.Signal, 8)}
 	signal.Notify(p.signals, syscall.SIGCHLD, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
 	for {
@@ -119,7 +118,7 @@ func (p *parent) listen(link *net.UnixConn) (ready bool) {
 		if strings.HasPrefix(state, "READY=1") && !ready {
 			ready, p.served = true, true
 			leaveCaller(p.home)
-			p.broom.Busy()
+			time.AfterFunc(time.Second, tidy.Unmap) // a collection would cost this small heap more than it frees
 		} else if program, ok := strings.CutPrefix(state, programNotice); ok {
 			p.program = program
 		}

@@ -60,6 +60,9 @@ func (b *Broom) sweep() {
 	unmap(pages)
 }
 
+// Unmap is the part of a tidying that leaves the heap alone.
+func Unmap() { unmap(programPages()) }
+
 func allocated() uint64 {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample)
