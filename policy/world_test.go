@@ -90,7 +90,7 @@ func (w *world) justified(b *body) bool {
 	case ReasonMemory, ReasonCPU:
 		return cause.Figure > cause.Limit
 	case ReasonHealth:
-		return b.faults >= w.spec.Health.Failures
+		return b.doomed || b.faults >= w.spec.Health.Failures // a late pass undoes no trip
 	case ReasonUnready:
 		return b.paired && b.gen == w.state.Other.Gen
 	case ReasonReload:
