@@ -47,6 +47,17 @@ func (r *Reader) Resident(pid int) (int64, error) {
 	return resident, err
 }
 
+// Proportional returns the PSS of pid in bytes: each resident page divided by the
+// number of processes that map it. The kernel walks all of the pages for it, and
+// tells only those who may trace pid.
+func (r *Reader) Proportional(pid int) (int64, error) {
+	rollup, err := r.readProcess(pid, "smaps_rollup", maxLine)
+	if err != nil {
+		return 0, err
+	}
+	return parsePSS(rollup)
+}
+
 // threadsResident asks the threads of pid, for when its main one has exited.
 func (r *Reader) threadsResident(pid int) (int64, error) {
 	threads, err := numbersIn("/proc/" + strconv.Itoa(pid) + "/task")

@@ -29,7 +29,7 @@ type Process struct {
 	New bool
 	// Stale says that Stat and Command are to be read again.
 	Stale bool
-	// Exact says that Resident has been confirmed since Stat was read.
+	// Exact says that Resident has been confirmed, or replaced by PSS, since Stat was read.
 	Exact bool
 	// Gone marks the process for [Forest.Prune].
 	Gone bool

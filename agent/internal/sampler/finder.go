@@ -48,9 +48,6 @@ func (f *finder) sweep(targets []*tracked) {
 	if wanted != (span{}) || f.unaudited > 0 {
 		f.unaudited++
 	}
-	if f.unaudited > max(auditSweeps, f.hostSize) {
-		wanted, f.unaudited, f.strangers = window{}.span(cursor), 0, nil
-	}
 	strangers, err := f.search(wanted, nil)
 	f.strangers = strangers
 	for _, t := range targets {
@@ -59,6 +56,17 @@ func (f *finder) sweep(targets []*tracked) {
 		} else {
 			t.window = t.window.advance(cursor)
 		}
+	}
+}
+
+// auditIfDue is for between sweeps, as it takes as long as the host is large.
+func (f *finder) auditIfDue() {
+	if f.unaudited < max(auditSweeps, f.hostSize) {
+		return
+	}
+	f.forgetStrangers()
+	if strangers, err := f.search(window{}.span(f.lastPID()), nil); err == nil {
+		f.strangers, f.unaudited = strangers, 0
 	}
 }
 

@@ -97,6 +97,27 @@ func (tb *table) confirmMemory(t *tracked) {
 	}
 }
 
+// readShares replaces the members' resident sets with their proportional ones.
+// One member that runs can change the shares of all, and so can a stranger: above
+// the limit no earlier reading is trusted.
+func (tb *table) readShares(t *tracked) {
+	all := t.searches > 0 || t.memoryLimit > 0 && t.Resident() > t.memoryLimit
+	for i := range t.Processes {
+		p := &t.Processes[i]
+		if p.Zombie || p.Exact && !all {
+			continue
+		}
+		share, err := tb.reader.Proportional(p.PID)
+		if err != nil {
+			// Read afresh: a worker that is just exiting must not count in full.
+			share, err = tb.reader.Resident(p.PID)
+		}
+		if err == nil || errors.Is(err, procfs.ErrGone) {
+			p.Resident, p.Exact = share, true
+		}
+	}
+}
+
 // readLeafCPU reads the leaf's counter. While that fails, the tree's CPU comes
 // from the clocks of its members.
 func (t *tracked) readLeafCPU() {

@@ -28,6 +28,8 @@ type Target struct {
 	Leaf Leaf
 	// MemoryLimit is the guard's limit, or 0. Figures near it are confirmed.
 	MemoryLimit int64
+	// PSS has memory counted as the proportional set, not the resident one.
+	PSS bool
 }
 
 type (
@@ -60,7 +62,7 @@ func New(period time.Duration) *Sampler {
 	return &Sampler{period: period, inbox: inbox{posted: make(chan struct{}, 1)}, table: newTable(period)}
 }
 
-// Track adds a target, or updates the limit of one that is tracked already.
+// Track adds a target, or updates the limit and metric of one that is tracked already.
 // It never waits for a sweep.
 func (s *Sampler) Track(target Target) { s.inbox.post(change{target: target}) }
 
@@ -97,6 +99,7 @@ func (s *Sampler) Run(ctx context.Context, deliver func([]Sample)) {
 			}
 		}
 		timer.Reset(s.period)
+		s.audit() // while the period runs, so that no sample waits for it
 		select {
 		case <-ctx.Done():
 			return
@@ -114,6 +117,12 @@ func (s *Sampler) sweep(samples []Sample) []Sample {
 	defer s.mu.Unlock()
 	s.table.apply(s.inbox.take())
 	return s.table.sweep(samples)
+}
+
+func (s *Sampler) audit() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.table.finder.auditIfDue()
 }
 
 // change is a call of Track or Untrack that the table has yet to see.

@@ -97,9 +97,41 @@ func TestAuditFindsWhatTheCursorHid(t *testing.T) {
 	s.table.finder.lastPID = func() int { return a.Leader.PID }
 	hidden := a.sleeper(child)
 	for range auditSweeps {
+		s.audit()
 		wantMembers(t, sample(s).Members, a.Leader)
 	}
+	wantMembers(t, sample(s).Members, a.Leader) // no sweep does it, even when it is due
+	s.audit()
 	wantMembers(t, sample(s).Members, a.Leader, hidden)
+}
+
+func TestMetricChangesWhileTheTreeIsIdle(t *testing.T) {
+	a := startApp(t, 0)
+	for range 4 {
+		a.sleeper(child)
+	}
+	s := tracking(a)
+	settle(t, s)
+	rss := sample(s).Tree.MemoryBytes
+
+	a.PSS = true
+	s.Track(a.Target)
+	for range refreshSweeps + 1 { // a refresh must not bring RSS back
+		got := sample(s)
+		var sum int64
+		for _, m := range got.Members {
+			sum += m.MemoryBytes
+		}
+		if sum == 0 || sum > rss/2 || sum != got.Tree.MemoryBytes {
+			t.Fatalf("PSS is %d and the members' %d, beside an RSS of %d", got.Tree.MemoryBytes, sum, rss)
+		}
+	}
+
+	a.PSS = false
+	s.Track(a.Target)
+	if got := sample(s).Tree.MemoryBytes; got <= rss/2 {
+		t.Errorf("back under RSS the tree has %d, and had %d", got, rss)
+	}
 }
 
 func TestAReusedLeaderPidIsNoMember(t *testing.T) {

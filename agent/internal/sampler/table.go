@@ -13,6 +13,7 @@ type tracked struct {
 	*tree.Tree
 	leaf        Leaf
 	memoryLimit int64
+	pss         bool
 	reading     tree.Reading
 	// searches is how many more sweeps must look for new members. Only a member
 	// that runs can make one, so an idle tree stays at zero.
@@ -24,6 +25,20 @@ type tracked struct {
 // stir notes that the tree may have grown. It takes two searches to be sure:
 // the first can meet a fork or an exec half done.
 func (t *tracked) stir() { t.searches = 2 }
+
+func (t *tracked) update(target Target) {
+	if t.pss != target.PSS {
+		t.spoil()
+	}
+	t.memoryLimit, t.pss = target.MemoryLimit, target.PSS
+}
+
+// spoil has every member read again.
+func (t *tracked) spoil() {
+	for i := range t.Processes {
+		t.Processes[i].Stale = true
+	}
+}
 
 // table is everything that sweeps remember. It is for one goroutine at a time.
 type table struct {
@@ -60,7 +75,7 @@ func (tb *table) apply(changes []change) {
 			delete(tb.byMarker, t.Marker)
 			t.removed = true
 		default:
-			t.memoryLimit = c.target.MemoryLimit
+			t.update(c.target)
 		}
 	}
 	if len(tb.targets) > len(tb.byMarker) {
@@ -70,7 +85,7 @@ func (tb *table) apply(changes []change) {
 
 func (tb *table) add(target Target) {
 	root := tree.Root{Marker: target.Marker, Leader: target.Leader, UID: target.UID, Confined: target.Leaf != nil}
-	t := &tracked{Tree: tb.forest.Add(root), leaf: target.Leaf, memoryLimit: target.MemoryLimit}
+	t := &tracked{Tree: tb.forest.Add(root), leaf: target.Leaf, memoryLimit: target.MemoryLimit, pss: target.PSS}
 	t.stir()
 	// The members of a fresh leader have pids above its own. Those of an
 	// adopted one can have any, as the pids may have wrapped many times.
@@ -107,7 +122,11 @@ func (tb *table) sweep(samples []Sample) []Sample {
 			t.reading.Ended = searched // the newcomers' clocks were read only now
 		}
 		t.searches = max(0, t.searches-1)
-		tb.confirmMemory(t)
+		if t.pss {
+			tb.readShares(t)
+		} else {
+			tb.confirmMemory(t)
+		}
 		total, leader := t.Sample(t.reading)
 		samples = append(samples, Sample{Marker: t.Marker, Tree: total, Leader: leader, Members: t.Members()})
 	}
@@ -120,9 +139,7 @@ func (tb *table) members(marker procfs.Marker) []Member {
 	if t == nil {
 		return nil
 	}
-	for i := range t.Processes {
-		t.Processes[i].Stale = true
-	}
+	t.spoil()
 	tb.readStale(t)
 	if t.leaf != nil {
 		tb.readLeafMembers(t)

@@ -111,6 +111,7 @@ func (p *Process) Watch(report func(policy.Event)) {
 // Track has the sampler measure the tree as the spec asks.
 func (p *Process) Track(s *spec.Spec) {
 	target := sampler.Target{Marker: p.plan.Marker, Leader: p.leader, UID: p.account.UID(), MemoryLimit: int64(s.MaxMemoryRestart)}
+	target.PSS = s.MemoryMetric == spec.MetricPSS
 	if p.enclosure != nil {
 		target.Leaf = p.enclosure
 	}
