@@ -59,7 +59,15 @@ func (f *fake) write(name, value string) error {
 		if !strings.Contains(available, value[1:]) {
 			return syscall.ENOENT
 		}
+		if f.dirs[dir]["cgroup.type"] != "" && f.dirs[dir]["cgroup.procs"] != "" {
+			return syscall.EBUSY
+		}
 		f.dirs[dir][file] += value[1:] + " "
+	case "cgroup.procs":
+		for _, files := range f.dirs {
+			files[file] = strings.Replace(files[file], value+"\n", "", 1)
+		}
+		f.dirs[dir][file] += value + "\n"
 	case "cgroup.kill":
 		f.empty(dir)
 	default:

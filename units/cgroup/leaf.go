@@ -70,7 +70,9 @@ func (h Hierarchy) Relimit(leaf Group, limits Limits) error {
 // limits need are a must. systemd cannot withdraw one that is on here.
 func (h Hierarchy) enable(limits Limits) error {
 	enabled, _ := h.base.read(subtreeControl)
-	for _, controller := range []string{"cpu", "memory"} {
+	// Memory first: a container's root that has processes refuses it, whereas
+	// cpu would be accepted and turn that root into a threaded one.
+	for _, controller := range []string{"memory", "cpu"} {
 		if slices.Contains(strings.Fields(enabled), controller) {
 			continue
 		}
@@ -88,6 +90,9 @@ func (h Hierarchy) enableOne(controller string) error {
 	err := h.base.write(subtreeControl, "+"+controller)
 	// ENOENT: it is off at the root, where systemd may turn it off again between two writes.
 	for try := 0; try < 3 && errors.Is(err, fs.ErrNotExist); try++ {
+		if err := root.vacate(); err != nil {
+			return err
+		}
 		switch err := root.write(subtreeControl, "+"+controller); {
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("cgroup_enforce: %s/cgroup.controllers has no %s controller — %s", root.path, controller, EnableController(controller))
