@@ -35,13 +35,16 @@ const (
 
 type agent struct {
 	home    home.Dir
-	program string // the file that it was started from, which an upgrade replaces
+	records home.Dir // holds the ledger, the endings and the logs' pipes: the home, except for a runtime
+	program string   // the file that it was started from, which an upgrade replaces
 	lineage string
 	lock    int
 	socket  int
 	log     *slog.Logger
 	keeper  *keep.Keeper
 	kept    *keep.Store
+	// foreground says that this is a runtime, whose apps begin and end with it.
+	foreground bool
 
 	broom   tidy.Broom
 	spawner *spawn.Spawner
@@ -71,20 +74,22 @@ type inheritance struct {
 	handoff  *handoff // nil unless this is an update
 }
 
-// Run is the agent. It returns once its apps have been stopped, by SIGTERM,
-// SIGINT or `3pm kill`.
-func Run() error {
-	a := &agent{killed: make(chan struct{}, 1), succeeded: make(chan struct{}, 1)}
-	var release func()
+// newAgent readies this process to be an agent.
+func newAgent() (a *agent, release func()) {
+	a = &agent{killed: make(chan struct{}, 1), succeeded: make(chan struct{}, 1)}
 	a.stopAsked, release = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer release()
 	// Handled, not ignored: apps would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGPIPE)
 	// Whatever the first caller's shell had, no app makes files that all can write.
 	syscall.Umask(syscall.Umask(0o077) | 0o022)
+	return a, release
+}
 
-	tidy.Modest(maxThreads, 50)
-
+// Run is the agent. It returns once its apps have been stopped, by SIGTERM,
+// SIGINT or `3pm kill`.
+func Run() error {
+	a, release := newAgent()
+	defer release()
 	if err := a.start(); err != nil {
 		return err
 	}
@@ -107,7 +112,12 @@ func (a *agent) start() error {
 	if err != nil {
 		return err
 	}
-	a.log = newLogger(a.home, a.keeper)
+	a.records, a.log = a.home, newLogger(a.home, a.keeper)
+	return a.open(found)
+}
+
+// open sets the agent to work in a home whose lock it holds.
+func (a *agent) open(found inheritance) error {
 	a.kept = keep.NewStore(a.keeper, found.kept, a.log)
 	if err := a.supervise(found); err != nil {
 		return err

@@ -33,6 +33,9 @@ type succession struct {
 // Vet returns the program that an update asks for, once that has shown that it
 // can take over.
 func (a *agent) Vet(request api.UpdateRequest) (string, error) {
+	if a.foreground {
+		return "", refuseSuccession()
+	}
 	program := cmp.Or(request.Program, a.program)
 	if !filepath.IsAbs(program) {
 		return "", api.Errorf(api.KindInvalid, "program must be an absolute path, not %q", program)
@@ -55,6 +58,10 @@ func updateError(program string, err error) error {
 
 // Succeed queues a succession, and takes over its caller's connection.
 func (a *agent) Succeed(program string, caller *net.UnixConn) {
+	if a.foreground {
+		server.Reply(caller, a.Describe(), refuseSuccession())
+		return
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.successions = append(a.successions, succession{program, caller})

@@ -38,7 +38,7 @@ func (a *agent) supervise(found inheritance) error {
 	if err != nil {
 		return err
 	}
-	book, past, err := ledger.Open(a.home.Ledger(), bootID)
+	book, past, err := ledger.Open(a.records.Ledger(), bootID)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,10 @@ func (a *agent) supervise(found inheritance) error {
 	if err != nil {
 		return err
 	}
-	relay, samples := logs.New(a.home.Run(), poller, a.kept, a.log), sampler.New(period)
+	relay, samples := logs.New(a.records.Run(), poller, a.kept, a.log), sampler.New(period)
+	if a.foreground {
+		relay.Mirror(os.Stdout, os.Stderr)
+	}
 	sockets := listen.NewTable(a.kept)
 	config := spawn.Config{
 		Home: a.home, Sockets: sockets, Logs: relay, Sampler: samples, Site: enclosure.NewSite(a.log),
@@ -65,8 +68,8 @@ func (a *agent) supervise(found inheritance) error {
 	a.apps = supervisor.New(supervisor.Config{
 		Home: a.home, Lineage: a.lineage, Now: monotonicClock(), SamplePeriod: period,
 		CPUs:       func() int { return cgroup.CPUs(os.DirFS("/"), runtime.NumCPU()) },
-		LeaderOnly: os.Getenv("THREEPM_PROCESS_TREE") == "off",
-		Spawner:    realSpawner{a.spawner}, Logs: relay, Sockets: sockets, Busy: a.broom.Busy, Ledger: book, Book: endings.Book(a.home.Endings()), Log: a.log,
+		LeaderOnly: os.Getenv("THREEPM_PROCESS_TREE") == "off", Ephemeral: a.foreground,
+		Spawner: realSpawner{a.spawner}, Logs: relay, Sockets: sockets, Busy: a.broom.Busy, Ledger: book, Book: endings.Book(a.records.Endings()), Log: a.log,
 	})
 	if err := a.apps.Restore(past.Entries, found.occasion); err != nil {
 		return err

@@ -45,7 +45,7 @@ func (Enlist) apply(t *step) { t.Wanted, t.Dormant = true, false }
 
 // A row that finished or gave up is revived too.
 func (e Trigger) apply(t *step) {
-	if !t.Dormant && (t.Wanted || t.Gen > 0) {
+	if t.triggerable() {
 		t.restart(Cause{Reason: e.Reason, Detail: clip(e.Detail)})
 	}
 }

@@ -30,6 +30,8 @@ type Summary struct {
 // A Row is one instance of an app.
 type Row struct {
 	Summary
+	// Wanted says that the row should run: it was started, and has not been stopped or finished.
+	Wanted bool `json:"wanted"`
 	// RestartsByReason counts restarts by why the incarnation before ended.
 	RestartsByReason map[policy.Reason]int `json:"restarts_by_reason"`
 	// Mode is the exec_mode that the last spawn came to: fork or cluster.

@@ -28,6 +28,11 @@ func main() {
 	case agent.HelperCommand:
 		agent.RunHelper(argument)
 		os.Exit(127)
+	case "runtime":
+		if err := agent.RunRuntime(argument); err != nil { // the user ran 3pm, and gets its form of failure
+			fmt.Fprintln(os.Stderr, "3pm:", err)
+			os.Exit(agent.ExitFailure)
+		}
 	case "launch":
 		err = agent.Launch()
 	case agent.CheckCommand:

@@ -154,6 +154,9 @@ func (s *Supervisor) remove(o *operation, rows []*row) {
 
 // Save keeps a snapshot of the list for [Supervisor.Resurrect].
 func (s *Supervisor) Save() (api.Result, error) {
+	if s.Ephemeral {
+		return refuseSnapshots()
+	}
 	o := &operation{}
 	var list store.List
 	s.saver.editing.Lock()
@@ -172,6 +175,9 @@ func (s *Supervisor) Save() (api.Result, error) {
 
 // Resurrect restores the snapshot's missing apps, and starts every wanted row.
 func (s *Supervisor) Resurrect() (api.Result, error) {
+	if s.Ephemeral {
+		return refuseSnapshots()
+	}
 	return s.edit(editing{}, func(d *draft) error {
 		snapshot, problems, err := store.Load(s.Home.Snapshot())
 		if err != nil {

@@ -33,6 +33,10 @@ const (
 // Restore loads the saved list, and takes over what the ledger says is running.
 // It comes before [Supervisor.Run], and so needs no loop.
 func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) error {
+	if s.Ephemeral {
+		s.Spawner.Resume()
+		return nil
+	}
 	list, problems, err := store.Load(s.Home.Dump())
 	if err != nil {
 		return err

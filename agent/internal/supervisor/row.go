@@ -134,7 +134,7 @@ func (s *Supervisor) step(r *row, event policy.Event) {
 	if r.state.Wanted != before.Wanted {
 		s.changed()
 	}
-	if r.state.Status() != before.Status() {
+	if r.state.Status() != before.Status() || r.state.Dormant != before.Dormant {
 		nudge(s.stirred)
 		if s.Busy != nil {
 			s.Busy()

@@ -64,8 +64,10 @@ func (s *Supervisor) save() error {
 // write saves a snapshot. The caller holds editing.
 func (s *Supervisor) write(list store.List, revision uint64) error {
 	s.flushLedger() // after a crash it is believed over the list, so it must not lag
-	if err := store.Save(s.Home.Dump(), list); err != nil {
-		return api.Errorf(api.KindUnsaved, "cannot save the app list: %v", err)
+	if !s.Ephemeral {
+		if err := store.Save(s.Home.Dump(), list); err != nil {
+			return api.Errorf(api.KindUnsaved, "cannot save the app list: %v", err)
+		}
 	}
 	s.saver.revision = revision
 	return nil

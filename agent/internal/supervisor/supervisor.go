@@ -36,6 +36,8 @@ type Config struct {
 	SamplePeriod time.Duration
 	// LeaderOnly has the guards of every app judge its leader alone.
 	LeaderOnly bool
+	// Ephemeral keeps the list in memory alone: the home's is neither read nor written.
+	Ephemeral bool
 
 	Spawner Spawner
 	Logs    *logs.Relay

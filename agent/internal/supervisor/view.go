@@ -136,7 +136,7 @@ func (s *Supervisor) summary(r *row) api.Summary {
 func (s *Supervisor) view(r *row) api.Row {
 	route := s.route(r)
 	view := api.Row{
-		Summary: s.summary(r), Processes: []api.Process{}, LastExit: viewExit(r.state.LastEnding),
+		Summary: s.summary(r), Wanted: r.state.Wanted, Processes: []api.Process{}, LastExit: viewExit(r.state.LastEnding),
 		OutFile: route.Out.Path, ErrorFile: route.Error.Path, LogBytesDropped: s.Logs.Dropped(r.id),
 		RestartsByReason: map[policy.Reason]int{}, Mode: r.mode, Sockets: append([]string{}, s.Sockets.Held(r.id)...), GPU: viewGPU(r), Spec: r.app.Spec.View(),
 	}

@@ -114,6 +114,7 @@ a script or an ecosystem file. THREEPM_HOME holds the agent's state and logs.`,
 		p.sendSignalCommand(), p.pidCommand(), p.idCommand(), p.jlistCommand(), p.prettylistCommand(),
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
 		p.initCommand(), p.importCommand(), p.exportCommand(), p.schemaCommand(),
+		p.runtimeCommand(), p.readyCommand(),
 		p.startupCommand(), p.unstartupCommand(), p.doctorCommand(),
 	)
 	return root

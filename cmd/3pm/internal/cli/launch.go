@@ -22,6 +22,7 @@ type launch struct {
 	attach    bool
 	force     bool
 	reload    bool
+	noDaemon  bool
 
 	caller caller
 	selection
@@ -38,7 +39,11 @@ func (p *program) launching(cmd *cobra.Command, run func(context.Context, *launc
 		if err != nil {
 			return err
 		}
-		if l.selection, err = p.parseTargets(ctx, args, l.only, p.isListed); err != nil {
+		listed := p.isListed
+		if l.noDaemon || cmd.Name() == "runtime" {
+			run, listed = p.runtime, nothingListed
+		}
+		if l.selection, err = p.parseTargets(ctx, args, l.only, listed); err != nil {
 			return err
 		}
 		if l.profile != "" && len(l.files) == 0 {
@@ -63,6 +68,9 @@ func (l *launch) declare(cmd *cobra.Command) {
 	flags.BoolVarP(&l.updateEnv, "update-env", "a", false, "merge this shell's environment into a listed app's, and re-read its ecosystem file")
 	flags.BoolVar(&l.attach, "attach", false, "then follow the apps' logs; they keep running after Ctrl-C")
 	flags.BoolVarP(&l.force, "force", "f", false, "add the app under the next free name if its own is taken")
+	if cmd.Name() == "start" || cmd.Name() == "runtime" {
+		flags.BoolVar(&l.noDaemon, "no-daemon", false, "stay in the foreground, as 3pm runtime does")
+	}
 	addSettingFlags(flags, l.patch)
 	addPM2Flags(flags, l.patch)
 	if cmd.Name() != "start" { // whose help alone lists them
@@ -78,7 +86,7 @@ func (l *launch) parse(cmd *cobra.Command, args []string) (_ []string, err error
 		args, l.patch["args"] = args[:dash], append([]string{}, args[dash:]...)
 	}
 	switch {
-	case len(args) == 0 && cmd.Name() == "start":
+	case len(args) == 0 && (cmd.Name() == "start" || cmd.Name() == "runtime"):
 		file, err := ecosystem.Find(".")
 		if err != nil {
 			return nil, misusef("nothing to start: %w", err)
