@@ -113,8 +113,8 @@ func shebang(rest []byte) []string {
 	line, _, _ := strings.Cut(string(rest), "\n")
 	words := strings.Fields(line)
 	if len(words) > 1 && filepath.Base(words[0]) == "env" {
-		if words[1] == "-S" { // env splits this itself, quotes and all
-			return []string{words[0], strings.TrimSpace(line[strings.Index(line, "-S"):])}
+		if _, split, _ := strings.Cut(line, "-S"); words[1] == "-S" { // env splits this itself, quotes and all
+			return []string{words[0], "-S" + strings.TrimRight(split, "\r")}
 		}
 		if !strings.Contains(words[1], "=") && words[1][0] != '-' {
 			return words[1:]

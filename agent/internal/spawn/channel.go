@@ -92,7 +92,7 @@ func readMessages(r io.Reader, handle func(line []byte)) {
 	lines := bufio.NewReaderSize(r, maxMessage)
 	for whole := true; ; {
 		line, err := lines.ReadSlice('\n')
-		if err != nil && err != bufio.ErrBufferFull {
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
 		}
 		if whole && err == nil {

@@ -92,7 +92,7 @@ func (s *Spawner) exec(l *launch, env []string, exited func(policy.Exit)) (pid i
 // whileBusy retries an exec of a file that a deploy has not quite closed.
 func whileBusy(exec func() error) error {
 	err := exec()
-	for wait := 5 * time.Millisecond; err == syscall.ETXTBSY && wait < 200*time.Millisecond; wait *= 2 {
+	for wait := 5 * time.Millisecond; errors.Is(err, syscall.ETXTBSY) && wait < 200*time.Millisecond; wait *= 2 {
 		time.Sleep(wait)
 		err = exec()
 	}

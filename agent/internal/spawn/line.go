@@ -1,6 +1,7 @@
 package spawn
 
 import (
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -73,7 +74,7 @@ func (r *gatedReader) Read(into []byte) (n int, err error) {
 		if r.sharing = err == nil; !r.sharing {
 			r.gate.RUnlock()
 		}
-		return err != syscall.EAGAIN
+		return !errors.Is(err, syscall.EAGAIN)
 	}); closed != nil || err != nil {
 		return 0, io.EOF
 	}

@@ -38,8 +38,8 @@ func (s *Spawner) addPreload(l *launch) error {
 	switch {
 	case err != nil && l.Node:
 		return fmt.Errorf("cannot write the Node preload: %w", err)
-	case err != nil: // most wrappers never run node
-		return nil
+	case err != nil:
+		return nil //nolint:nilerr // most wrappers never run node
 	case l.Node:
 		l.Args = slices.Insert(l.Args, 1, "--require", path)
 	}
