@@ -96,9 +96,11 @@ func Run() error {
 	for {
 		select {
 		case <-a.stopAsked.Done():
-			return a.shutdown()
+			a.shutdown()
+			return nil
 		case <-a.killed:
-			return a.shutdown()
+			a.shutdown()
+			return nil
 		case <-a.succeeded:
 			if err := a.giveWay(); err != nil {
 				return err
@@ -250,7 +252,7 @@ func (a *agent) Kill() (api.Result, error) {
 	return result, err
 }
 
-func (a *agent) shutdown() error {
+func (a *agent) shutdown() {
 	_ = a.keeper.Notify("STOPPING=1") // the exit says as much
 	if _, err := a.apps.Shutdown(); err != nil {
 		a.log.Error("the last changes are lost", "error", err)
@@ -259,7 +261,6 @@ func (a *agent) shutdown() error {
 	a.server.Drain(lastWords)
 	a.kept.Close(socketName)
 	a.log.Info("the agent has stopped")
-	return nil
 }
 
 func nudge(wake chan<- struct{}) {

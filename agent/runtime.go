@@ -40,8 +40,10 @@ func RunRuntime(descriptor string) error {
 	case <-a.stopAsked.Done():
 	case <-a.killed:
 	case err = <-over:
+		a.log.Info("no app runs or will run again")
 	}
-	return errors.Join(err, a.shutdown())
+	a.shutdown()
+	return err
 }
 
 func readRequest(descriptor string) (request api.StartRequest, err error) {
@@ -92,7 +94,6 @@ func (a *agent) runToEnd(request api.StartRequest) error {
 	for {
 		switch fate, failed := a.apps.Fate(); fate {
 		case policy.Finished:
-			a.log.Info("no app runs or will run again")
 			return nil
 		case policy.Failed:
 			return fmt.Errorf("failed for good: %s", strings.Join(failed, ", "))

@@ -38,7 +38,8 @@
 // end in M for MiB.
 //
 // The condition [cgroup2] holds where /sys/fs/cgroup is cgroup v2, [exitinfo]
-// where the kernel tells the exit status of an adopted app, and [root] for root.
+// where the kernel tells the exit status of an adopted app, [pidns] where unshare
+// can make a PID namespace, and [root] for root.
 //
 // # Waiting
 //

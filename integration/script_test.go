@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -62,6 +63,12 @@ func condition(name string) (bool, error) {
 		return err == nil, nil
 	case "exitinfo":
 		return harness.KernelKeepsExits(), nil
+	case "pidns":
+		err := exec.Command("unshare", "--pid", "--fork", "--mount-proc", "true").Run()
+		if err != nil && os.Getenv("CI") == "true" {
+			return false, fmt.Errorf("CI must allow unshare --pid: %w", err)
+		}
+		return err == nil, nil
 	case "root":
 		return os.Geteuid() == 0, nil
 	}

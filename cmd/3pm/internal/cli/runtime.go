@@ -18,7 +18,7 @@ import (
 )
 
 func (p *program) runtimeCommand() *cobra.Command {
-	return p.launching(&cobra.Command{
+	cmd := p.launching(&cobra.Command{
 		Use:   "runtime [SCRIPT|FILE...] [flags] [-- ARGS...]",
 		Short: "Run apps in the foreground, as a container's first process",
 		Long: `Run apps in the foreground, with their output on this command's, and save
@@ -28,6 +28,10 @@ failed for good. For the settings' flags, see: 3pm help start`,
 		Example: `  3pm runtime ecosystem.toml --env production
   3pm runtime api.js -i max --max-memory-restart 300M`,
 	}, p.runtime)
+	if p.mayConcern(cmd) {
+		hide(cmd.Flags(), "wait", "update-env", "attach", "no-daemon") // these change nothing here
+	}
+	return cmd
 }
 
 // runtime turns this process into the agent. It returns only if that fails.
