@@ -17,6 +17,11 @@ contents:
   - { src: scripts/each-agent, dst: /usr/libexec/3pm/each-agent, file_info: { mode: 0755 } }
   - { src: systemd/system/3pm-agent.service, dst: /usr/lib/systemd/system/3pm-agent.service, file_info: { mode: 0644 } }
   - { src: systemd/user/3pm-agent.service, dst: /usr/lib/systemd/user/3pm-agent.service, file_info: { mode: 0644 } }
+  - { src: man/*.1.gz, dst: /usr/share/man/man1/, file_info: { mode: 0644 } }
+  - { src: completions/3pm.bash, dst: /usr/share/bash-completion/completions/3pm, file_info: { mode: 0644 } }
+  - { src: completions/3pm.fish, dst: /usr/share/fish/vendor_completions.d/3pm.fish, file_info: { mode: 0644 } }
+  - { src: completions/3pm.zsh, dst: /usr/share/zsh/vendor-completions/_3pm, file_info: { mode: 0644 }, packager: deb }
+  - { src: completions/3pm.zsh, dst: /usr/share/zsh/site-functions/_3pm, file_info: { mode: 0644 }, packager: rpm }
 scripts:
   postinstall: scripts/postinstall
   preremove: scripts/preremove

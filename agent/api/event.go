@@ -20,6 +20,9 @@ type Event struct {
 	Message string        `json:"message"` // all of it in words
 }
 
+// ReasonSpawn stands for the reason of an incarnation that never ran.
+const ReasonSpawn policy.Reason = "spawn"
+
 // An Ending is how one incarnation ended, or failed to begin.
 type Ending struct {
 	Time     time.Time `json:"time"`

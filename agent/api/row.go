@@ -1,6 +1,8 @@
 package api
 
 import (
+	"time"
+
 	"threepm/policy"
 	"threepm/policy/spec"
 )
@@ -30,6 +32,8 @@ type Summary struct {
 // A Row is one instance of an app.
 type Row struct {
 	Summary
+	// StartedAt is when the latest incarnation was spawned; nil before the first.
+	StartedAt *time.Time `json:"started_at"`
 	// Wanted says that the row should run: it was started, and has not been stopped or finished.
 	Wanted bool `json:"wanted"`
 	// RestartsByReason counts restarts by why the incarnation before ended.

@@ -50,8 +50,15 @@ type Entry struct {
 	// Served is the Unix time up to which the app's schedule has had its runs.
 	Served     int64                 `json:"served,omitzero"`
 	RestartsBy map[policy.Reason]int `json:"restarts_by,omitempty"`
+	Started    Start                 `json:"started,omitzero"`
 	// Parting has the settings that see off a row that has left the saved list.
 	Parting *spec.Spec `json:"parting,omitempty"`
+}
+
+// A Start is the time of day at which an incarnation was spawned.
+type Start struct {
+	Gen    uint64 `json:"gen"`
+	UnixMS int64  `json:"unix_ms"`
 }
 
 // Contents is what an earlier agent left.

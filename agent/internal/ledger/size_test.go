@@ -23,7 +23,7 @@ func TestARowWithEveryFieldSetFitsItsSlot(t *testing.T) {
 		Leaf: "/sys/fs/cgroup/user.slice/user-1000.slice/user@1000.service/app.slice/3pm.service/" + strings.Repeat("n", 160),
 	}
 	full := Entry{
-		ID: 1000, Processes: []spawn.Record{record, record},
+		ID: 1000, Started: Start{Gen: gen, UnixMS: 1 << 42}, Processes: []spawn.Record{record, record},
 		Sockets: []string{"127.0.0.1:8000", "127.0.0.1:8001", ":443", "[2001:db8:aaaa:bbbb:cccc:dddd:eeee:ffff]:8443"},
 		State: policy.State{
 			Wanted: true, Gen: gen, Current: incarnation, Other: incarnation, Then: policy.ThenRecover, RespawnAt: at,

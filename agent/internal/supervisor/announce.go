@@ -34,7 +34,7 @@ func (s *Supervisor) announce(r *row, a policy.Announce) {
 	case policy.MilestoneSpawnFailed:
 		s.recordEnding(r, a, event)
 	case policy.MilestoneRestart:
-		r.countRestart(cmp.Or(a.Cause.Reason, reasonSpawn))
+		r.countRestart(cmp.Or(a.Cause.Reason, api.ReasonSpawn))
 	default:
 	}
 	s.feed.publish(event)

@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"threepm/agent/api"
 	"threepm/agent/internal/endings"
+	"threepm/agent/internal/ledger"
 	"threepm/agent/internal/sampler"
 	"threepm/policy"
 	"threepm/policy/history"
@@ -39,7 +41,7 @@ func (s *Supervisor) Endings(targets []string) ([]api.Ending, error) {
 func (s *Supervisor) recordEnding(r *row, a policy.Announce, event *api.Event) {
 	ending := api.Ending{Time: event.Time, ID: r.id, Name: event.Name, Gen: a.Gen, Stderr: []string{}}
 	if event.Exit == nil {
-		ending.Reason, ending.Cause = reasonSpawn, event.Message
+		ending.Reason, ending.Cause = api.ReasonSpawn, event.Message
 	} else {
 		ending.Exit, ending.UptimeMS, ending.Stderr = *event.Exit, a.Cause.Uptime.Milliseconds(), append(ending.Stderr, r.stderr...)
 		ending.Cause, ending.Figure, ending.Limit = a.Cause.String(), a.Cause.Figure, a.Cause.Limit
@@ -49,8 +51,13 @@ func (s *Supervisor) recordEnding(r *row, a policy.Announce, event *api.Event) {
 	}
 }
 
-// reasonSpawn stands for the reason of an incarnation that never ran.
-const reasonSpawn policy.Reason = "spawn"
+// noteStart turns the spawn of a new current incarnation into a time of day,
+// once, so that it reads the same whatever the clocks do later.
+func (s *Supervisor) noteStart(r *row) {
+	if current := &r.state.Current; current.SpawnedAt != 0 && current.Gen != r.started.Gen {
+		r.started = ledger.Start{Gen: current.Gen, UnixMS: time.Now().Add(current.SpawnedAt.Sub(s.Now())).UnixMilli()}
+	}
+}
 
 // heaviest names the member of a tree that weighs most by some measure.
 func heaviest(members []sampler.Member, weight func(*sampler.Member) float64, words func(float64) string) string {

@@ -101,7 +101,7 @@ func (s *Supervisor) restoreRow(r *row, entries map[int]ledger.Entry, finder lea
 
 // adopt gives a row its recorded state, and the processes that go with it.
 func (s *Supervisor) adopt(r *row, entry ledger.Entry, finder leaderFinder) {
-	r.state, r.restartsBy = entry.State, entry.RestartsBy
+	r.state, r.restartsBy, r.started = entry.State, entry.RestartsBy, entry.Started
 	s.arm(r)
 	for _, address := range entry.Sockets {
 		s.Sockets.Restore(listen.Holder{App: r.spec().Name, ID: r.id}, address)

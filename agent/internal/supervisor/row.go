@@ -36,6 +36,7 @@ type row struct {
 	mode       spec.ExecMode
 	history    *history.Series       // nil before the first sample
 	restartsBy map[policy.Reason]int // replaced, never changed: the ledger shares it
+	started    ledger.Start
 	// watchers are asked after each step, until they say that they are done.
 	watchers []func() (done bool)
 	// gone is set once the row is off the list, and closed once it has ended.
@@ -188,8 +189,10 @@ func (s *Supervisor) arm(r *row) {
 
 // record puts the row in the ledger.
 func (s *Supervisor) record(r *row) {
+	s.noteStart(r)
 	entry := ledger.Entry{
 		ID: r.id, State: r.state, Served: r.app.served, Sockets: s.Sockets.Held(r.id), RestartsBy: r.restartsBy, Parting: r.parting,
+		Started: r.started,
 	}
 	for _, i := range r.incarnations {
 		entry.Processes = append(entry.Processes, i.record)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"time"
 
 	"threepm/agent/api"
 	"threepm/agent/internal/enclosure"
@@ -145,6 +146,9 @@ func (s *Supervisor) view(r *row) api.Row {
 		if inside != nil {
 			view.Cgroup = new(inside.Path())
 		}
+	}
+	if r.started.Gen > 0 {
+		view.StartedAt = new(time.UnixMilli(r.started.UnixMS).UTC())
 	}
 	maps.Copy(view.RestartsByReason, r.restartsBy)
 	if route.Both.Path != "" && route.Both.Path != logs.Discard {

@@ -115,8 +115,14 @@ a script or an ecosystem file. THREEPM_HOME holds the agent's state and logs.`,
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
 		p.initCommand(), p.importCommand(), p.exportCommand(), p.schemaCommand(),
 		p.runtimeCommand(), p.readyCommand(),
+		p.whyCommand(), p.eventsCommand(), p.limitCommand(), p.applyCommand(), p.metricsCommand(), p.completionCommand(),
 		p.startupCommand(), p.unstartupCommand(), p.doctorCommand(),
 	)
+	for _, cmd := range root.Commands() {
+		if cmd.ValidArgs == nil {
+			cmd.ValidArgsFunction = completeArgument
+		}
+	}
 	return root
 }
 

@@ -49,14 +49,18 @@ func (p *program) launching(cmd *cobra.Command, run func(context.Context, *launc
 		if l.profile != "" && len(l.files) == 0 {
 			return misusef("--env chooses a profile of an ecosystem file, and none is given")
 		}
-		for _, file := range l.files {
-			for _, warning := range file.Warnings() {
-				p.sayf("3pm: warning: %s", warning)
-			}
-		}
 		return run(ctx, l)
 	})
 	return cmd
+}
+
+// warnOfFiles must follow the reading of the files' apps, which can add a warning.
+func (p *program) warnOfFiles(files ...*ecosystem.File) {
+	for _, file := range files {
+		for _, warning := range file.Warnings() {
+			p.sayf("3pm: warning: %s", warning)
+		}
+	}
 }
 
 func (l *launch) declare(cmd *cobra.Command) {

@@ -71,7 +71,7 @@ func (p *program) showCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "show TARGET...",
 		Aliases: []string{"describe", "desc", "info"},
-		Short:   "Show an app's state, last exit, settings and processes",
+		Short:   "Show an app's state, settings, history and processes",
 		Example: `  3pm show api
   3pm show api --json | jq .pid`,
 		Args: someTargets,
@@ -85,7 +85,11 @@ func (p *program) showCommand() *cobra.Command {
 		if *asJSON {
 			return printEach(p, rows)
 		}
-		return p.print(p.screen.Show(rows))
+		histories, err := p.agent.History(ctx, targets...)
+		if err != nil {
+			return err
+		}
+		return p.print(p.screen.Show(rows, histories...))
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -62,7 +61,7 @@ func insteadOf(verb string) string {
 		"package", "publish", "module:publish", "set", "multiset", "get", "conf", "config", "unset", "autoinstall":
 		return "there are no modules: logs rotate by themselves (--log-max-size, --log-keep), and any other tool can run as an app"
 	case "link", "unlink", "monitor", "unmonitor", "open", "plus", "register", "login", "logout":
-		return "there is no hosted service; have your own monitoring read: 3pm ls --json"
+		return "there is no hosted service; have your own monitoring read: 3pm metrics"
 	case "send", "attach", "trigger":
 		return "reach an app with 3pm sendSignal, and follow its output with 3pm logs"
 	case "inspect", "profile:mem", "profile:cpu", "install-otel", "uninstall-otel":
@@ -148,6 +147,6 @@ func (p *program) listAsPM2(write func(io.Writer, []jlist.Process) error, cmd *c
 		if err != nil && !p.nothingToList(err, targets) {
 			return err
 		}
-		return write(p.stdout, jlist.Of(ctx, rows, callerShell(), time.Now()))
+		return write(p.stdout, jlist.Of(ctx, rows, callerShell()))
 	})
 }

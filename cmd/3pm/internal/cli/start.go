@@ -30,6 +30,7 @@ Each switch also has a --no- form.`,
 
 func (p *program) start(ctx context.Context, l *launch) error {
 	apps, err := l.fileApps(l.underProfile)
+	p.warnOfFiles(l.files...)
 	if err != nil {
 		return err
 	}
@@ -105,6 +106,7 @@ func (p *program) restart(ctx context.Context, l *launch) error {
 		}
 	}
 	apps, err := l.fileApps(read)
+	p.warnOfFiles(l.files...)
 	if err != nil {
 		return err
 	}

@@ -45,9 +45,7 @@ func (p *program) validate(path, profile string, only only, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range file.Warnings() {
-		p.sayf("3pm: warning: %s", warning)
-	}
+	p.warnOfFiles(file)
 	views := []spec.View{}
 	var names []string
 	for _, app := range only.filter(apps) {

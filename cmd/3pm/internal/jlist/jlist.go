@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"threepm/agent/api"
 	"threepm/agent/command"
@@ -79,13 +78,13 @@ func PID(row api.Summary) int {
 	return *row.PID
 }
 
-// Of describes rows as they were at now. Programs are looked for on the shell's PATH.
-func Of(ctx context.Context, rows []api.Row, shell spec.Env, now time.Time) []Process {
+// Of describes rows. Programs are looked for on the shell's PATH.
+func Of(ctx context.Context, rows []api.Row, shell spec.Env) []Process {
 	nodeVersion := nodeVersions(ctx)
 	list := make([]Process, len(rows))
 	for i := range rows {
 		row := &rows[i]
-		details := detailsOf(row, now)
+		details := detailsOf(row)
 		details.resolve(spec.Spec(row.Spec.Fields), shell)
 		details.Version = packageVersion(details.Script)
 		details.NodeVersion = nodeVersion(PID(row.Summary))
@@ -94,8 +93,11 @@ func Of(ctx context.Context, rows []api.Row, shell spec.Env, now time.Time) []Pr
 	return list
 }
 
-func detailsOf(row *api.Row, now time.Time) Details {
-	s, started := &row.Spec, now.UnixMilli()-row.UptimeMS
+func detailsOf(row *api.Row) Details {
+	s, started := &row.Spec, int64(0)
+	if row.StartedAt != nil {
+		started = row.StartedAt.UnixMilli()
+	}
 	d := Details{
 		Name: row.Name, ID: row.ID, Namespace: row.Namespace, Instance: row.Instance, Status: row.Status,
 		Restarts: row.Restarts, UnstableRestarts: row.UnstableRestarts, StartedMS: started, CreatedMS: started,

@@ -18,7 +18,7 @@ type fact struct{ label, value string }
 
 // Show draws all that is known of each row. Values are never cut: a path or an
 // error is of no use in part.
-func (s Screen) Show(rows []api.Row) []byte {
+func (s Screen) Show(rows []api.Row, histories ...api.History) []byte {
 	var out bytes.Buffer
 	for i := range rows {
 		row := &rows[i]
@@ -34,6 +34,9 @@ func (s Screen) Show(rows []api.Row) []byte {
 			if fact.value != "" {
 				fmt.Fprintf(&out, "%s  %s\n", s.Paint(Bold, fmt.Sprintf("%-*s", width, fact.label)), Escape(fact.value))
 			}
+		}
+		if at := slices.IndexFunc(histories, func(h api.History) bool { return h.ID == row.ID }); at >= 0 {
+			s.drawHistory(&out, row, histories[at])
 		}
 		if len(row.Processes) > 0 {
 			out.WriteString(s.Paint(Bold, "processes") + "\n")
@@ -124,13 +127,7 @@ func exitText(exit *api.Exit) string {
 	if exit == nil {
 		return ""
 	}
-	text := "unknown status"
-	switch {
-	case exit.Signal != nil:
-		text = fmt.Sprintf("signal %d (%s)", *exit.Signal, spec.Signal(*exit.Signal))
-	case exit.Code != nil:
-		text = fmt.Sprintf("code %d", *exit.Code)
-	}
+	text := statusText(exit)
 	switch exit.Reason {
 	case policy.ReasonExit:
 		return text

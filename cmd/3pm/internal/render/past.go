@@ -1,0 +1,101 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"threepm/agent/api"
+	"threepm/policy"
+	"threepm/policy/spec"
+)
+
+// Endings tells how incarnations ended, each with its last lines of standard error.
+func (s Screen) Endings(endings []api.Ending) []byte {
+	var out bytes.Buffer
+	for _, ending := range endings {
+		cause, colour := ending.Cause, Red
+		switch status := statusText(&ending.Exit); ending.Reason {
+		case api.ReasonSpawn:
+		case policy.ReasonExit:
+			cause = fmt.Sprintf("exited with %s after %s", status, lifetime(ending.UptimeMS))
+		case policy.ReasonUser, policy.ReasonShutdown, policy.ReasonReload, policy.ReasonWatch, policy.ReasonCron:
+			colour = ""
+			fallthrough
+		default:
+			cause += fmt.Sprintf("; ended with %s after %s", status, lifetime(ending.UptimeMS))
+		}
+		fmt.Fprintf(&out, "%s  %s\n", s.heading(ending.Time, ending.ID, ending.Name), s.Paint(colour, Escape(cause)))
+		for _, line := range ending.Stderr {
+			fmt.Fprintf(&out, "  | %s\n", Escape(strings.ReplaceAll(line, "\t", "    ")))
+		}
+	}
+	return out.Bytes()
+}
+
+// Event draws an event on one line.
+func (s Screen) Event(event api.Event) []byte {
+	line := fmt.Appendf(nil, "%s  %s", s.heading(event.Time, event.ID, event.Name), Escape(string(event.Event)))
+	if event.Message != string(event.Event) {
+		line = fmt.Appendf(line, ": %s", Escape(event.Message))
+	}
+	return append(line, '\n')
+}
+
+func (s Screen) heading(at time.Time, id int, name string) string {
+	return s.Paint(Dim, at.Local().Format(time.DateTime)) + "  " + s.Paint(Bold, fmt.Sprintf("%d|%s", id, Escape(name)))
+}
+
+// lifetime is uptime with the precision that a crash at start calls for.
+func lifetime(ms int64) string {
+	if d := time.Duration(ms) * time.Millisecond; d < 10*time.Second {
+		return d.String()
+	}
+	return uptime(ms)
+}
+
+// drawHistory charts a row's memory and CPU against their limits.
+func (s Screen) drawHistory(out *bytes.Buffer, row *api.Row, history api.History) {
+	if len(history.MemoryBytes) == 0 || slices.Max(history.MemoryBytes) == 0 {
+		return
+	}
+	memory, cpu := "memory: peak "+size(slices.Max(history.MemoryBytes)), "cpu: peak "+percent(slices.Max(history.CPUPercent))
+	if limit := row.Spec.MaxMemoryRestart; limit > 0 {
+		memory += ", limit " + limit.Rounded()
+	}
+	if left := history.TimeLeftMS; left != nil {
+		memory += ", growing steadily: about " + uptime(max(*left, 1000)) + " left"
+	}
+	if limit := row.Spec.MaxCPUPercent; limit > 0 {
+		cpu += fmt.Sprintf(", limit %s%%", limit)
+	}
+	const indent, axis, widest, height = "  ", "  │", 72, 4
+	width := min(s.Columns-Width(axis), widest, len(history.MemoryBytes))
+	draw := func(caption string, lines []string) {
+		out.WriteString(indent + caption + "\n")
+		for _, line := range lines {
+			out.WriteString(axis + strings.TrimRight(line, " ") + "\n")
+		}
+	}
+	span := history.StepMS * int64(len(history.MemoryBytes))
+	fmt.Fprintf(out, "%s (the last %s)\n", s.Paint(Bold, "history"), lifetime(span))
+	draw(memory, Chart(history.MemoryBytes, int64(row.Spec.MaxMemoryRestart), width, height))
+	if slices.Max(history.CPUPercent) > 0 {
+		draw(cpu, Chart(history.CPUPercent, float64(row.Spec.MaxCPUPercent), width, height))
+	} else {
+		draw(cpu, nil)
+	}
+}
+
+// statusText words a leader's wait status.
+func statusText(exit *api.Exit) string {
+	switch {
+	case exit.Signal != nil:
+		return fmt.Sprintf("signal %d (%s)", *exit.Signal, spec.Signal(*exit.Signal))
+	case exit.Code != nil:
+		return fmt.Sprintf("code %d", *exit.Code)
+	}
+	return "unknown status"
+}
