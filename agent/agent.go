@@ -82,6 +82,7 @@ func newAgent() (a *agent, release func()) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGPIPE)
 	// Whatever the first caller's shell had, no app makes files that all can write.
 	syscall.Umask(syscall.Umask(0o077) | 0o022)
+	tidy.Modest(maxThreads, 50)
 	return a, release
 }
 
