@@ -10,7 +10,7 @@ import (
 
 // refreshSweeps is how often a member that never runs is read all the same:
 // the kernel can take pages from it, and its parent can change its group.
-const refreshSweeps = 64
+const refreshSweeps = 256
 
 // readClocks reads each member's CPU clock, and marks those that ran as stale.
 func (tb *table) readClocks(t *tracked) {

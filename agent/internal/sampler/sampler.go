@@ -50,8 +50,9 @@ type Sample struct {
 
 // Sampler measures the targets that it tracks. It is safe for concurrent use.
 type Sampler struct {
-	period time.Duration
-	inbox  inbox
+	period   time.Duration
+	newAlarm func(context.Context) alarm
+	inbox    inbox
 
 	mu    sync.Mutex // held across reads of the process table, which can block
 	table *table
@@ -59,7 +60,7 @@ type Sampler struct {
 
 // New returns a sampler that sweeps once a period.
 func New(period time.Duration) *Sampler {
-	return &Sampler{period: period, inbox: inbox{posted: make(chan struct{}, 1)}, table: newTable(period)}
+	return &Sampler{period: period, newAlarm: newAlarm, inbox: inbox{posted: make(chan struct{}, 1)}, table: newTable(period)}
 }
 
 // Track adds a target, or updates the limit and metric of one that is tracked already.
@@ -86,9 +87,7 @@ func (s *Sampler) Members(marker procfs.Marker) []Member {
 func (s *Sampler) Run(ctx context.Context, deliver func([]Sample)) {
 	// Not a ticker: after a slow delivery it would fire twice in a row, and a
 	// very short period turns a short burst into a high CPU figure.
-	timer := time.NewTimer(s.period)
-	timer.Stop()
-	defer timer.Stop()
+	alarm := s.newAlarm(ctx)
 	var samples []Sample
 	for {
 		if len(samples) == 0 {
@@ -98,12 +97,10 @@ func (s *Sampler) Run(ctx context.Context, deliver func([]Sample)) {
 			case <-s.inbox.posted:
 			}
 		}
-		timer.Reset(s.period)
+		alarm.set(s.period)
 		s.audit() // while the period runs, so that no sample waits for it
-		select {
-		case <-ctx.Done():
+		if !alarm.wait() {
 			return
-		case <-timer.C:
 		}
 		if samples = s.sweep(samples[:0]); len(samples) > 0 {
 			deliver(samples)

@@ -293,6 +293,7 @@ func TestRunSchedule(t *testing.T) {
 		leaf := &fakeLeaf{gate: make(chan struct{})}
 		self.Leaf = leaf
 		s := New(time.Second)
+		s.newAlarm = newTimerAlarm // the one that follows the test's clock
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		delivered := make(chan time.Time, 1)
