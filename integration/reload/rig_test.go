@@ -108,9 +108,9 @@ func (r rig) exits(code int, args ...string) string {
 	return string(bytes.TrimSpace(output))
 }
 
-func (r rig) cli(args ...string) string {
+func (r rig) cli(args ...string) {
 	r.Helper()
-	return r.exits(0, args...)
+	r.exits(0, args...)
 }
 
 // start runs a Node script on the rig's port, and waits until each instance listens.

@@ -157,7 +157,7 @@ function share(worker, server, handle) {
 // accepted, how many ms to leave the next to other workers. Pauses draw on a
 // credit that grows by a fiftieth of the time, so steady traffic is not held up.
 function pacer() {
-  const [burstGap, longestPause, mostCredit] = [20, 5, 50];
+  const [burstGap, longestPause, mostCredit] = [20, 3, 120];
   let credit = mostCredit;
   let last = -Infinity;
   let streak = 0;
