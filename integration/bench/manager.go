@@ -29,6 +29,8 @@ type commands struct {
 	list       []string
 	stop       []string
 	stopSignal syscall.Signal
+	// clusterCLI takes pm2's start -i, reload and delete. It is empty without a cluster mode.
+	clusterCLI string
 }
 
 func allManagers() []manager {

@@ -46,5 +46,7 @@ func (threePM) configure(bin, dir string, apps []app) (commands, error) {
 		start: []string{cli, "start", file},
 		list:  []string{cli, "ls"},
 		stop:  []string{cli, "kill"},
+
+		clusterCLI: cli,
 	}, os.WriteFile(file, data, 0o600)
 }

@@ -46,5 +46,7 @@ func (pm2) configure(_, dir string, apps []app) (commands, error) {
 		start: []string{"pm2", "start", file},
 		list:  []string{"pm2", "ls"},
 		stop:  []string{"pm2", "kill"},
+
+		clusterCLI: "pm2",
 	}, err
 }

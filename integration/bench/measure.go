@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"syscall"
@@ -31,6 +32,9 @@ func allMeasures() []measure {
 		{"ls", "`ls`, ms", []target{atMost(30, pm2{})}, listTime},
 		{"respawn", "`kill -9` to the new process running, ms", []target{atMost(3, pm2{})}, respawnTime},
 		{"logs", "One app's output to its file, MB/s", []target{atLeast(2, supervisord{}), atLeast(0.7, runit{})}, logThroughput},
+		{"rps", "Two Node workers, keep-alive, requests/s", []target{atLeast(1, pm2{})}, inCluster(requestRate(true))},
+		{"connections", "Two Node workers, new connections, requests/s", []target{atLeast(1, pm2{})}, inCluster(requestRate(false))},
+		{"reload", "Requests failed in 5 reloads", []target{atMost(math.Inf(1), pm2{})}, inCluster(failedInReloads)},
 	}
 }
 
