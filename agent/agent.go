@@ -4,6 +4,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -91,7 +92,10 @@ func newAgent() (a *agent, release func()) {
 func Run() error {
 	a, release := newAgent()
 	defer release()
-	if err := a.start(); err != nil {
+	updating := os.Getenv(handoffVariable) != ""
+	if err := a.start(); err != nil && updating {
+		return fmt.Errorf("%w: %w", ErrUpdate, err)
+	} else if err != nil {
 		return err
 	}
 	for {
@@ -184,7 +188,7 @@ func (a *agent) moveIn() (found inheritance, err error) {
 	// Only a crash leaves the socket with the keeper.
 	if _, crashed := found.kept[socketName]; crashed {
 		found.occasion = supervisor.CarryingOn
-	} else if a.isService() && !hasDemand(a.home) && served(a.home) {
+	} else if a.isService() && !hasDemand(a.home) && served(a.home) { // for a command, any agent will do
 		if found.kept, err = a.takeOver(); err != nil {
 			return found, err
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -18,13 +19,28 @@ import (
 	"threepm/agent/internal/tidy"
 )
 
-// The exit codes of an agent that must not be started again. A panic exits with 2.
+// The exit codes of an agent that must not be started again.
 const (
 	// ExitFailure is for an agent that has said why it cannot run.
 	ExitFailure = 1
 	// ExitServed is for one that found another serving its home.
 	ExitServed = 3
 )
+
+// exitCrash is what a panic exits with.
+const exitCrash = 2
+
+// ExitCode returns the exit code of an agent that ended with err.
+func ExitCode(err error) int {
+	switch {
+	case errors.Is(err, ErrUpdate):
+		return exitCrash
+	case errors.Is(err, ErrServed):
+		return ExitServed
+	default:
+		return ExitFailure
+	}
+}
 
 // crashPause keeps an agent that crashes as it starts from spinning.
 const crashPause = 200 * time.Millisecond
@@ -55,7 +71,7 @@ func runDetached(dir home.Dir) error {
 	for {
 		status, ready, err := p.runAgent()
 		// One that fails after it was ready is an update's new program, and the old may still be there.
-		crashed := status.Signaled() || status.ExitStatus() == 2 || ready && status.ExitStatus() == ExitFailure
+		crashed := status.Signaled() || status.ExitStatus() == exitCrash || ready && status.ExitStatus() == ExitFailure
 		if err != nil || !crashed || p.stopping || !p.served {
 			if !p.served {
 				withdrawDemand(dir)

@@ -206,11 +206,16 @@ func leaveDemand(dir home.Dir) error {
 	return nil
 }
 
-func takeDemand(dir home.Dir) bool {
+// hasDemand reports whether a command is starting this agent.
+func hasDemand(dir home.Dir) bool {
 	left, err := os.Readlink(demandPath(dir))
-	withdrawDemand(dir)
 	bootID, _ := procfs.BootID() // without one, nothing matches
 	return err == nil && left == bootID
+}
+
+func takeDemand(dir home.Dir) bool {
+	defer withdrawDemand(dir)
+	return hasDemand(dir)
 }
 
 func withdrawDemand(dir home.Dir) { os.Remove(demandPath(dir)) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -14,9 +15,7 @@ import (
 	"time"
 
 	"threepm/agent/api"
-	"threepm/agent/home"
 	"threepm/agent/internal/keep"
-	"threepm/procfs"
 	"threepm/units/cgroup"
 )
 
@@ -45,14 +44,6 @@ func (a *agent) yield(conn *net.UnixConn) error {
 	})
 }
 
-// hasDemand reports whether a command is starting this agent. Such an agent
-// takes over from nobody: any other will do for the command.
-func hasDemand(dir home.Dir) bool {
-	left, err := os.Readlink(demandPath(dir))
-	bootID, _ := procfs.BootID() // without one, nothing matches
-	return err == nil && left == bootID
-}
-
 // takeOver has the agent that serves the home yield, and returns what it kept.
 func (a *agent) takeOver() (keep.Set, error) {
 	conn, err := a.home.Dial(context.Background())
@@ -78,18 +69,19 @@ func (a *agent) takeOver() (keep.Set, error) {
 		return nil, fmt.Errorf("%w in %s, and did not yield (%w); stop it with: 3pm kill", ErrServed, a.home, err)
 	}
 	for name, fd := range kept {
-		if err := a.keeper.Store(name, fd); err != nil {
-			return nil, err
-		}
+		_ = a.keeper.Store(name, fd) // the other agent has gone, so this one serves regardless
 	}
 	return kept, nil
 }
 
 // gather moves processes into the agent's own cgroup, so that at shutdown
-// systemd leaves stopping them to the agent. One that may not be moved stays.
-func gather(pids []int) {
-	procs := filepath.Join("/sys/fs/cgroup", cgroup.Own(os.DirFS("/")), "cgroup.procs")
+// systemd leaves stopping them to the agent.
+func gather(pids []int) error {
+	procs := filepath.Join(cgroup.Mount, cgroup.Own(os.DirFS("/")), "cgroup.procs")
 	for _, pid := range pids {
-		_ = os.WriteFile(procs, []byte(strconv.Itoa(pid)), 0)
+		if err := os.WriteFile(procs, []byte(strconv.Itoa(pid)), 0); errors.Is(err, fs.ErrPermission) {
+			return err
+		}
 	}
+	return nil
 }

@@ -24,6 +24,10 @@ const (
 	programNotice = "PROGRAM="
 )
 
+// ErrUpdate means that a new program failed after it had replaced the old. That
+// counts as a crash, so that another agent is started.
+var ErrUpdate = errors.New("cannot carry on after the update")
+
 // A succession is a request that this agent give way to another.
 type succession struct {
 	program string // the one to exec; empty when the caller is the successor

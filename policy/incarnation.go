@@ -141,6 +141,9 @@ func (e Exited) apply(t *step) {
 	// A member that was killed earlier does not explain any later exit. A shell
 	// passes its child's SIGKILL on as a code.
 	if e.OOM && (e.Exit.Signal == syscall.SIGKILL || e.Exit.Code == 128+int(syscall.SIGKILL) || e.Exit.Unknown) {
+		if e.Exit.Unknown { // then it is known after all
+			i.Exit = Exit{Signal: syscall.SIGKILL}
+		}
 		t.OOMKills++
 		i.Cause.Reason = ReasonOOM
 	}

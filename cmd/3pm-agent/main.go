@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -50,9 +49,6 @@ func main() {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		if errors.Is(err, agent.ErrServed) {
-			os.Exit(agent.ExitServed)
-		}
-		os.Exit(agent.ExitFailure)
+		os.Exit(agent.ExitCode(err))
 	}
 }

@@ -38,6 +38,8 @@ func (s *Spec) validateEnforcement() error {
 	case !s.CgroupEnforce:
 	case s.MaxCPUPercent > 0 && s.MaxCPUPercent < 0.1:
 		return keyErrorf("max_cpu_percent", "the kernel cannot enforce %s; with cgroup_enforce give at least 0.1", s.MaxCPUPercent)
+	case s.MaxCPUPercent > 1e6:
+		return keyErrorf("max_cpu_percent", "the kernel cannot enforce %s; give at most 1000000, or none", s.MaxCPUPercent)
 	case s.MaxMemoryRestart > 0 && s.MaxMemoryRestart < 1<<20:
 		return keyErrorf("max_memory_restart", "no program runs in %s; with cgroup_enforce give at least 1M", s.MaxMemoryRestart)
 	}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/user"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
 	"threepm/units/cgroup"
@@ -92,4 +95,10 @@ func (m *Manager) PrepareScope(ctx context.Context, s Scope) error {
 	return nil
 }
 
-func lingerCommand() string { return fmt.Sprintf("sudo loginctl enable-linger %d", os.Geteuid()) }
+func lingerCommand() string {
+	name := strconv.Itoa(os.Geteuid())
+	if account, err := user.LookupId(name); err == nil {
+		name = shellquote.Join(account.Username)
+	}
+	return "sudo loginctl enable-linger " + name
+}

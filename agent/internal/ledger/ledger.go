@@ -109,6 +109,9 @@ type slots struct {
 	taken map[int]int64 // offsets by id
 	free  []int64
 	end   int64
+	// header is set until it has been written.
+	header []byte
+	slot   []byte // a blank one, to write through
 }
 
 // Open reads the ledger at path and carries it on.
@@ -138,13 +141,34 @@ func Open(path, bootID string) (*Ledger, Contents, error) {
 	return l, contents, nil
 }
 
-// Begin records the lineages of this boot so far, the current one last.
+// Begin records the lineages of this boot so far, the current one last. If that
+// fails, each flush tries again.
 func (l *Ledger) Begin(bootID string, lineages []string) error {
 	text, err := json.Marshal(Header{Version, bootID, lineages[max(0, len(lineages)-maxLineages):]})
 	if err != nil {
 		return err
 	}
-	return l.disk.write(0, text)
+	l.disk.Lock()
+	l.disk.header = text
+	l.disk.Unlock()
+	return l.Flush()
+}
+
+// Reserve makes room on disk for so many more rows. One that ran unrecorded would
+// be started again by the next agent.
+func (l *Ledger) Reserve(rows int) error {
+	if err := l.Flush(); err != nil {
+		return err
+	}
+	l.disk.Lock()
+	defer l.disk.Unlock()
+	for s := &l.disk; len(s.free) < rows; s.end += slotSize {
+		if err := s.write(s.end, nil); err != nil {
+			return err
+		}
+		s.free = append(s.free, s.end)
+	}
+	return nil
 }
 
 // Put records a row. It does not wait for I/O.
@@ -177,6 +201,11 @@ func (l *Ledger) Flush() error {
 	l.mu.Unlock()
 
 	var failure error
+	if l.disk.header != nil {
+		if failure = l.disk.write(0, l.disk.header); failure == nil {
+			l.disk.header = nil
+		}
+	}
 	for id, entry := range batch {
 		if err := l.disk.store(id, entry); err != nil {
 			failure = err
@@ -230,9 +259,13 @@ func (s *slots) write(offset int64, text []byte) error {
 	if len(text) >= slotSize {
 		return fmt.Errorf("%s: an entry of %d bytes does not fit its slot", s.file.Name(), len(text))
 	}
-	slot := bytes.Repeat([]byte{' '}, slotSize)
-	copy(slot, text)
-	slot[slotSize-1] = '\n'
-	_, err := s.file.WriteAt(slot, offset)
+	if s.slot == nil {
+		s.slot = append(bytes.Repeat([]byte{' '}, slotSize-1), '\n')
+	}
+	copy(s.slot, text)
+	_, err := s.file.WriteAt(s.slot, offset)
+	for i := range text {
+		s.slot[i] = ' '
+	}
 	return err
 }

@@ -198,3 +198,23 @@ func FuzzOpen(f *testing.F) {
 		}
 	})
 }
+
+func TestAHeaderThatCouldNotBeWrittenIsTriedAgain(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ledger")
+	l, _, err := Open(path, boot)
+	check(t, err)
+	writable := l.disk.file
+	l.disk.file, err = os.Open(path) // which refuses writes, as a full disk does
+	check(t, err)
+	if l.Begin(boot, []string{"first"}) == nil || l.Reserve(1) == nil {
+		t.Fatal("a write that failed went unreported")
+	}
+	l.disk.file = writable
+	check(t, l.Reserve(3))
+	if info, err := os.Stat(path); err != nil || info.Size() != 4*slotSize {
+		t.Errorf("the header and three slots: %v, %v", info, err)
+	}
+	if _, contents, err := Open(path, boot); err != nil || len(contents.Lineages) != 1 || len(contents.Entries) != 0 {
+		t.Errorf("got %+v, %v", contents, err)
+	}
+}

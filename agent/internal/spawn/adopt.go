@@ -75,7 +75,11 @@ func (p *Process) gather() {
 		for _, member := range p.spawner.Sampler.Members(p.plan.Marker) {
 			pids = append(pids, member.PID)
 		}
-		p.spawner.Gather(pids)
+		if err := p.spawner.Gather(pids); err != nil {
+			p.spawner.Log.Warn(p.plan.Spec.Name+": stays in the login session that started it; restart it to move it into the service",
+				"app", p.plan.Spec.Name, "error", err)
+			return
+		}
 	}
 }
 

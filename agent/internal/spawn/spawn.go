@@ -33,7 +33,7 @@ type Config struct {
 	// Unbroken says that this agent directly follows the one whose apps it adopts.
 	Unbroken bool
 	// Gather, if set, is given the members of each adopted app that has no leaf.
-	Gather func(pids []int)
+	Gather func(pids []int) error
 }
 
 // A Spawner starts incarnations. A process has one, as it takes every child's

@@ -44,6 +44,7 @@ func (s *Supervisor) draftAndCommit(how editing, change func(*draft) error) (*op
 	if empty && d.NextID > 0 && procfs.Extinct(s.Lineage) {
 		d.NextID = 0
 	}
+	firstID := d.NextID
 	if err := change(d); err != nil {
 		return nil, err
 	}
@@ -52,6 +53,9 @@ func (s *Supervisor) draftAndCommit(how editing, change func(*draft) error) (*op
 	}
 	if len(d.touched) > 0 {
 		d.shareShells()
+		if err := s.Ledger.Reserve(d.NextID - firstID); err != nil {
+			return nil, api.Errorf(api.KindUnsaved, "cannot save the app list: %v; nothing was changed", err)
+		}
 		if err := s.write(d.List, revision); err != nil {
 			return nil, api.Errorf(api.KindUnsaved, "%v; nothing was changed", err)
 		}

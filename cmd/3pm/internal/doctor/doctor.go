@@ -3,6 +3,8 @@
 package doctor
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,6 +135,8 @@ func (f Facts) versions() Check {
 func (f Facts) agent() Check {
 	running := fine("agent", "pid %d, version %s, in %s", f.Agent.PID, f.Agent.Version, f.Home)
 	switch {
+	case errors.Is(f.AgentErr, context.DeadlineExceeded):
+		return fine("agent", "the one in %s does not answer", f.Home).but(Failure, "kill -9 it: the next agent adopts its apps")
 	case f.AgentErr != nil:
 		return fine("agent", "%v", f.AgentErr).but(Failure, "check that THREEPM_HOME is this user's, and read the agent's log")
 	case f.Agent.PID == 0 && f.SavedApps:
