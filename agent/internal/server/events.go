@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ func streamEvents(apps *supervisor.Supervisor) http.HandlerFunc {
 
 func follow(conn net.Conn, apps *supervisor.Supervisor, since time.Time) {
 	defer conn.Close()
-	events, leave := apps.Follow(since)
+	ctx, leave := context.WithCancel(context.Background())
 	defer leave()
 	go func() {
 		_, _ = io.Copy(io.Discard, conn) // however it ends, the follower has gone
@@ -45,7 +46,7 @@ func follow(conn net.Conn, apps *supervisor.Supervisor, since time.Time) {
 	}()
 	fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\nContent-Type: application/x-ndjson\r\n%s: %s\r\n\r\n", api.VersionHeader, api.Version)
 	encoder := json.NewEncoder(conn)
-	for event := range events {
+	for event := range apps.Follow(ctx, since) {
 		if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || encoder.Encode(event) != nil {
 			return
 		}

@@ -53,8 +53,10 @@ func (r *row) countRestart(reason policy.Reason) {
 	r.restartsBy = counts
 }
 
-// finishWriting returns once all that was announced is in the log and the book.
+// finishWriting returns once all that was announced is in the log and the book,
+// and with the followers.
 func (s *Supervisor) finishWriting() {
+	s.feed.flush()
 	s.herald.call(func() {})
 	s.scribe.call(func() {})
 }
