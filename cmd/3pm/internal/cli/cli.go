@@ -110,6 +110,7 @@ a script or an ecosystem file. THREEPM_HOME holds the agent's state and logs.`,
 	root.AddCommand(
 		p.startCommand(), p.restartCommand(), p.reloadCommand(), p.scaleCommand(), p.stopCommand(), p.deleteCommand(), p.resetCommand(),
 		p.listCommand(), p.showCommand(), p.logsCommand(), p.envCommand(), p.validateCommand(),
+		p.monitCommand(),
 		p.flushCommand(), p.reloadLogsCommand(), p.updateCommand(),
 		p.sendSignalCommand(), p.pidCommand(), p.idCommand(), p.jlistCommand(), p.prettylistCommand(),
 		p.saveCommand(), p.resurrectCommand(), p.pingCommand(), p.killCommand(),
