@@ -45,9 +45,10 @@ func (e Probed) apply(t *step) {
 }
 
 // checkReady takes an incarnation online once it has done all that its spec
-// asks. A worker that is to replace another must also listen.
+// asks. A worker that is to replace one that listens must also listen.
 func (t *step) checkReady(i *Incarnation) {
-	waiting := t.spec.WaitReady && !i.SaidReady || t.spec.Health != nil && !i.Healthy || i == &t.Other && i.Cluster && !i.Listening
+	waiting := t.spec.WaitReady && !i.SaidReady || t.spec.Health != nil && !i.Healthy ||
+		i == &t.Other && i.Cluster && t.Current.Listening && !i.Listening
 	if i.Phase != Starting || waiting {
 		return
 	}

@@ -31,7 +31,14 @@ type options struct {
 	apps     int
 	rounds   int
 	idle     time.Duration
-	warmup   time.Duration
+}
+
+// inRound leaves the measures that take minutes, and hardly vary, to the first round.
+func (o options) inRound(round int) options {
+	if round > 0 {
+		o.measures = slices.DeleteFunc(slices.Clone(o.measures), measure.idles)
+	}
+	return o
 }
 
 func main() {
@@ -52,9 +59,8 @@ func parseOptions(args []string) (options, error) {
 	managers := flags.String("managers", names(allManagers()), "the managers to run")
 	measures := flags.String("measures", names(allMeasures()), "what to measure")
 	flags.IntVar(&opts.apps, "apps", 100, "how many apps each manager runs")
-	flags.IntVar(&opts.rounds, "rounds", 3, "how many times each manager is started afresh")
-	flags.DurationVar(&opts.idle, "idle", 31*time.Second, "the idle time that cpu covers and memory follows")
-	flags.DurationVar(&opts.warmup, "warmup", 15*time.Second, "the wait before cpu's idle time, which keeps start-up costs out of it")
+	flags.IntVar(&opts.rounds, "rounds", 5, "how many times each manager is started afresh; what needs idling is measured in the first alone")
+	flags.DurationVar(&opts.idle, "idle", 31*time.Second, "the idle time that cpu and steady each cover, and memory follows")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
@@ -110,14 +116,14 @@ func run(opts options, stdout, stderr io.Writer) error {
 	for round := range opts.rounds {
 		for _, m := range managers {
 			fmt.Fprintf(stderr, "round %d of %d: %s\n", round+1, opts.rounds, m)
-			if err := runTrial(ctx, m, opts, scratch, samples); err != nil {
+			if err := runTrial(ctx, m, opts.inRound(round), scratch, samples); err != nil {
 				// After Ctrl-C, what the killed command printed is only noise.
 				return fmt.Errorf("%s: %w", m, cmp.Or(context.Cause(ctx), err))
 			}
 		}
 	}
-	_, err = fmt.Fprintf(stdout, "Apps: %d. Idle time: %s, after %s for CPU. Rounds: %d. Cores: %d. Figures are medians.\n\n%s",
-		opts.apps, opts.idle, opts.warmup, opts.rounds, runtime.NumCPU(), table(managers, opts.measures, samples))
+	_, err = fmt.Fprintf(stdout, "Apps: %d. Idle time: %s. Rounds: %d. Cores: %d. Figures are medians.\n\n%s",
+		opts.apps, opts.idle, opts.rounds, runtime.NumCPU(), table(managers, opts.measures, samples))
 	return err
 }
 

@@ -22,12 +22,16 @@ type measure struct {
 
 func (m measure) String() string { return m.name }
 
+func (m measure) idles() bool { return m.name == "cpu" || m.name == "steady" || m.name == "memory" }
+
 // allMeasures lists them in the order they are taken, from the least
 // disturbing to the most.
 func allMeasures() []measure {
 	return []measure{
 		{"start", "Cold start to all running, ms", []target{atMost(17, pm2{})}, coldStart},
-		{"cpu", "Idle CPU, % of a core", []target{atMost(3, pm2{})}, idleCPU},
+		{"cpu", "Idle CPU, first period, % of a core", []target{atMost(3, pm2{})}, idleCPU},
+		// The first period includes collecting the garbage of the start.
+		{"steady", "Idle CPU, next period, % of a core", []target{atMost(3, pm2{})}, idleCPU},
 		{"memory", "Memory of the manager's processes (PSS), MiB", []target{atMost(3, supervisord{})}, memory},
 		{"ls", "`ls`, ms", []target{atMost(30, pm2{})}, listTime},
 		{"respawn", "`kill -9` to the new process running, ms", []target{atMost(3, pm2{})}, respawnTime},
@@ -43,9 +47,7 @@ func coldStart(_ context.Context, t *trial) ([]float64, error) {
 }
 
 func idleCPU(ctx context.Context, t *trial) ([]float64, error) {
-	// Node collects the garbage of pm2's start some ten seconds later. That
-	// happens once, and costs more than a minute of idling.
-	if err := sleep(ctx, max(stableAge, t.warmup)); err != nil {
+	if err := t.settle(ctx); err != nil {
 		return nil, err
 	}
 	before, err := sumDescendants(t.pids, cpuTime)

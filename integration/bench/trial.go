@@ -27,7 +27,6 @@ type trial struct {
 	commands commands
 	reports  *os.File
 	idleTime time.Duration
-	warmup   time.Duration
 
 	root      *os.Process // the manager, if it stays in the foreground
 	pids      []int       // of the apps, by index
@@ -42,13 +41,12 @@ func runTrial(ctx context.Context, m manager, opts options, bin string, samples 
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	// The folder stays until the run ends: ext4 is slow to make files beside freshly removed ones.
 	fifo := filepath.Join(dir, "reports")
 	t := &trial{
 		dir:      dir,
 		apps:     newApps(opts.apps, bin, dir, fifo),
 		idleTime: opts.idle,
-		warmup:   opts.warmup,
 		pids:     make([]int, opts.apps),
 	}
 	if t.reports, err = openReports(fifo); err != nil {
@@ -59,7 +57,7 @@ func runTrial(ctx context.Context, m manager, opts options, bin string, samples 
 		return err
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, patience*time.Duration(1+len(opts.measures))+opts.warmup+opts.idle)
+	ctx, cancel := context.WithTimeout(ctx, patience*time.Duration(1+len(opts.measures))+2*opts.idle)
 	defer cancel()
 	defer func() { err = errors.Join(err, t.stop()) }()
 	if err := t.start(ctx); err != nil {

@@ -43,6 +43,9 @@ func decode(field reflect.Value, value any) error {
 	case *bool:
 		*target, err = asBool(value)
 	case *int:
+		if value == "Infinity" || value == math.Inf(1) { // how JavaScript says "no limit"
+			value = math.MaxInt32
+		}
 		*target, err = asInt(value, 0, math.MaxInt32)
 	default:
 		panic(fmt.Sprintf("spec: no decoder for %T", target))

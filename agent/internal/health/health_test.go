@@ -49,7 +49,7 @@ func TestWhatEachCheckReports(t *testing.T) {
 			test.check.Timeout = spec.Duration(time.Minute)
 		}
 		ctx, stop := context.WithCancel(t.Context())
-		Watch(ctx, test.check, env, nil, func(fault string) {
+		Watch(ctx, test.check, App{Env: env}, func(fault string) {
 			if stop(); (fault == "") != (test.fault == "") || !strings.Contains(fault, test.fault) || strings.Contains(fault, "secret") {
 				t.Errorf("%s reported %q, want %q", &test.check, fault, test.fault)
 			}
@@ -70,7 +70,7 @@ func TestAStartingAppIsCheckedOftenButFailsOnceAnInterval(t *testing.T) {
 			return nil
 		}
 		var faults, passes []time.Duration
-		Watch(ctx, spec.Health{Exec: "check", Interval: spec.Duration(10 * time.Second)}, nil, run, func(fault string) {
+		Watch(ctx, spec.Health{Exec: "check", Interval: spec.Duration(10 * time.Second)}, App{Run: run}, func(fault string) {
 			if fault == "" {
 				passes = append(passes, time.Since(began))
 			} else {

@@ -456,7 +456,7 @@ func TestTheTailIsTheIncarnationsOwn(t *testing.T) {
 		stdout, stderr := r.start(0, patch)
 		r.say(stdout, "out\n")
 		r.dribble(stderr, numberedLines("err", 1000)+"last")
-		if got := r.Settle(0); len(got) != tailLines || got[0] != "err 000991" || got[9] != "last" {
+		if got := r.Settle(0); len(got) != tailLines || got[0] != "err 000971" || got[29] != "last" {
 			t.Errorf("%v: the tail is %q", patch, got)
 		}
 		r.start(0, patch)

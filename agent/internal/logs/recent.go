@@ -3,8 +3,9 @@ package logs
 import "strings"
 
 const (
-	tailBytes = 2048
-	tailLines = 10
+	// Enough for an error, its stack and its properties.
+	tailBytes = 3072
+	tailLines = 30
 )
 
 // recent is the end of an incarnation's standard error. It is kept in memory

@@ -19,7 +19,7 @@ func (s *Spawner) Adopt(plan Plan, record Record) *Process {
 		p.enclosure = s.Site.Adopt(plan.request(), record.Leaf)
 	}
 	p.channel, p.notify = claimLine(s.Kept, p.keptName('c')), claimLine(s.Kept, p.keptName('n'))
-	if record.Unrecorded {
+	if p.cluster = record.Cluster; record.Unrecorded {
 		_, program, _ := resolve(plan, who) // what cannot be found is no worker
 		p.cluster, _ = program.Clusters(plan.Spec, plan.Rows)
 	}

@@ -20,7 +20,8 @@ if (require('worker_threads').isMainThread) {
 
 function isFIFO(fd) {
   try {
-    return require('fs').fstatSync(fd).isFIFO();
+    // A plain stat would leave its result in a buffer by which Node's realpath then goes wrong.
+    return require('fs').fstatSync(fd, { bigint: true }).isFIFO();
   } catch {
     return false;
   }
@@ -59,10 +60,18 @@ function becomeWorker(state) {
   }
 
   divertListen(send, (server, handle) => share(worker, server, handle));
-  process.on('internalMessage', ({ cmd }) => {
+  process.on('internalMessage', ({ cmd, port }, connection) => {
     if (cmd === 'NODE_3PM_SERVE') worker.serve();
     else if (cmd === 'NODE_3PM_DRAIN') drain();
+    else if (cmd === 'NODE_3PM_CHECK') {
+      // A health check comes this way, as on the shared socket any worker might answer it.
+      const listener = [...listeners].find((candidate) => candidate.port === port);
+      if (listener?.admit) listener.admit(connection);
+      else connection.close();
+    }
   });
+  // Apps written for pm2's cluster look here for their number.
+  require('cluster').worker ??= { id: Number(process.env.pm_id) + 1, process, send };
 }
 
 // divertListen has servers ask the agent for their sockets, and shows each to received.
@@ -122,6 +131,7 @@ function share(worker, server, handle) {
   const rest = () => every(250, () => process.connected || worker.serve());
   const listener = {
     server,
+    port: address.port,
     accept() {
       clearInterval(timer);
       return listen.call(handle, backlog);
@@ -137,6 +147,7 @@ function share(worker, server, handle) {
   handle.listen = (asked) => {
     backlog = asked;
     const { onconnection } = handle;
+    listener.admit = (connection) => onconnection.call(handle, 0, connection);
     handle.onconnection = (...args) => {
       const pause = nextPause();
       // libuv cannot undo listen, but the end of a read takes the socket out of the poll.

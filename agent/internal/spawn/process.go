@@ -29,6 +29,7 @@ type Record struct {
 	Gen     uint64          `json:"gen"`
 	Leader  procfs.Identity `json:"leader,omitzero"`
 	Leaf    string          `json:"leaf,omitempty"`
+	Cluster bool            `json:"cluster,omitzero"`
 	// Unrecorded says that the agent died before it knew the leader or the leaf.
 	Unrecorded bool `json:"-"`
 }
@@ -74,15 +75,12 @@ func (p *Process) keptName(kind rune) string { return fmt.Sprintf("%c%d", kind, 
 
 // Record returns what identifies the incarnation.
 func (p *Process) Record() Record {
-	record := Record{Lineage: p.plan.Marker.Lineage, Gen: p.plan.Marker.Gen, Leader: p.leader}
+	record := Record{Lineage: p.plan.Marker.Lineage, Gen: p.plan.Marker.Gen, Leader: p.leader, Cluster: p.cluster}
 	if p.enclosure != nil {
 		record.Leaf = p.enclosure.Path()
 	}
 	return record
 }
-
-// Cluster reports whether the leader was started as a cluster worker.
-func (p *Process) Cluster() bool { return p.cluster }
 
 // Enclosure returns what the incarnation runs inside, or nil.
 func (p *Process) Enclosure() *enclosure.Enclosure { return p.enclosure }

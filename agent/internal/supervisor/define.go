@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kballard/go-shellquote"
+
 	"threepm/agent/api"
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/spawn"
@@ -39,6 +41,9 @@ func (d *draft) hold(at int, next *store.Definition, stopped bool) error {
 func (d *draft) replace(at int, next *store.Definition, ids []int) error {
 	old := d.Apps[at]
 	if d.sharing[old.Spec.Name] {
+		if next.Spec.ExecMode == spec.ModeFork && len(next.Spec.Listen) == 0 {
+			return errors.New("cannot be reloaded out of sharing its sockets, as the new one could not bind them; use restart")
+		}
 		d.trials[at] = &trial{from: old.Definition, to: next, ids: ids}
 		return d.check(old, next, len(old.Rows))
 	}
@@ -88,8 +93,9 @@ func (d *draft) rescale(name string, request api.ScaleRequest) error {
 	}
 	next := &store.Definition{App: old.App, Shell: old.Shell}
 	next.Spec.Instances = spec.Instances(count)
-	if old.Spec.Instances == 0 && old.Spec.ExecMode == spec.ModeAuto {
-		next.Spec.ExecMode = spec.ModeFork // the row that runs holds its port by itself
+	if old.Spec.Instances == 0 && old.Spec.ExecMode == spec.ModeAuto && len(old.Spec.Listen) == 0 && count > 1 {
+		d.result.Notices = append(d.result.Notices, name+
+			" was started without instances, so it keeps any port to itself; for a Node server, share it with: 3pm restart "+shellquote.Join(name))
 	}
 	return d.define(at, next, wanted(old))
 }

@@ -113,6 +113,11 @@ func (d *draft) amend(p part, request *api.RestartRequest) error {
 		if _, taken := d.index[name]; taken {
 			return fmt.Errorf("another app is named %q; choose another name", name)
 		}
+		for _, other := range d.Apps {
+			if slices.Contains(other.Spec.DependsOn, p.name) {
+				return fmt.Errorf("%s depends on it by this name; change its depends_on first", other.Spec.Name)
+			}
+		}
 		delete(d.index, p.name)
 		d.index[name], next.Origin.NameDerived = at, false
 	}

@@ -100,7 +100,6 @@ type process struct {
 
 func (p *process) Record() spawn.Record          { return p.record }
 func (*process) Enclosure() *enclosure.Enclosure { return nil }
-func (*process) Cluster() bool                   { return false }
 func (*process) Tell(policy.Word)                {}
 func (*process) Track(*spec.Spec)                {}
 func (*process) Stderr() []string                { return []string{"last words"} }

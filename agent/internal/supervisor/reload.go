@@ -26,11 +26,12 @@ type trial struct {
 	done    chan struct{} // closed once there is an outcome
 }
 
-// sharing returns the names of the apps that the agent holds sockets for. It runs in the loop.
+// sharing returns the names of the apps whose old and new incarnations can run
+// side by side: workers, and those whose sockets the agent holds. It runs in the loop.
 func (s *Supervisor) sharing() map[string]bool {
 	names := map[string]bool{}
 	for _, r := range s.rows {
-		if r.gone == nil && len(s.Sockets.Held(r.id)) > 0 {
+		if r.gone == nil && (r.state.Current.Cluster || len(s.Sockets.Held(r.id)) > 0) {
 			names[r.app.Spec.Name] = true
 		}
 	}

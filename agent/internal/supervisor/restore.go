@@ -125,7 +125,7 @@ func (s *Supervisor) adopt(r *row, entry ledger.Entry, finder leaderFinder) {
 		i, process := &incarnation{}, s.Spawner.Adopt(s.plan(r, record), record)
 		r.incarnations = append(r.incarnations, i)
 		s.attach(r, i, process)
-		news = append(news, policy.Spawned{Gen: was.Gen, Cluster: process.Cluster()})
+		news = append(news, policy.Spawned{Gen: was.Gen, Cluster: i.record.Cluster})
 		if exit, gone := process.Exit(); gone {
 			news = append(news, policy.Exited{Gen: was.Gen, Exit: exit})
 		}

@@ -56,7 +56,7 @@ func (s *Supervisor) spawn(r *row, gen uint64) {
 				s.step(r, policy.SpawnFailed{Gen: gen, Error: err.Error()})
 			} else {
 				s.attach(r, i, process)
-				s.step(r, policy.Spawned{Gen: gen, Cluster: process.Cluster()})
+				s.step(r, policy.Spawned{Gen: gen, Cluster: i.record.Cluster})
 			}
 			if s.spawns.held != nil && s.spawns.running == 0 {
 				close(s.spawns.held)
@@ -80,7 +80,7 @@ func (s *Supervisor) plan(r *row, record spawn.Record) spawn.Plan {
 // attach has a process's events fed to its row.
 func (s *Supervisor) attach(r *row, i *incarnation, process Process) {
 	i.process, i.record = process, process.Record()
-	if r.mode = spec.ModeFork; process.Cluster() || r.state.Current.Gen == i.record.Gen && r.state.Current.Cluster {
+	if r.mode = spec.ModeFork; i.record.Cluster {
 		r.mode = spec.ModeCluster
 	}
 	process.Watch(func(event policy.Event) {

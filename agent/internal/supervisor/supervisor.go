@@ -63,7 +63,6 @@ type Process interface {
 	Signal(syscall.Signal)
 	Tell(policy.Word)
 	Track(*spec.Spec)
-	Cluster() bool
 	Exit() (exit policy.Exit, gone bool)
 	Stderr() []string
 	Enclosure() *enclosure.Enclosure
