@@ -90,7 +90,7 @@ func testDashboard(r rig) {
 }
 
 func testDashboardWithHostileText(r rig) {
-	r.write("text", strings.Repeat("日本語👩‍👩‍👧", 50_000)+"\n\x1b]2;taken\a\x1b[2J\x1b[?1049l\r\xff\u202e\n\x1b[31mred\ttab\n")
+	r.write("text", strings.Repeat("日本語👩‍👩‍👧", 1000)+"\n\x1b]2;taken\a\x1b[2J\x1b[?1049l\r\xff\u202e\n\x1b[31mred\ttab\n")
 	r.run("3pm", "start", "cat text; sleep 600; : '\x1b[2J'", "--name", "$(id) %s "+strings.Repeat("界", 39))
 	w := r.openWindow()
 	w.keys("3pm dash", "Enter")

@@ -2,6 +2,8 @@ package tui
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -14,6 +16,12 @@ const (
 	keptLines = 200
 	keptBytes = 2 << 10 // of a line
 )
+
+// floodBytes is the most that one poll reads of a file. An app can write faster
+// than its lines can be taken apart, and the list must stay current.
+const floodBytes = 256 << 10
+
+var errFlood = errors.New("too much to read")
 
 // A logLine is as the app wrote it: it is escaped only if it is drawn.
 type logLine struct {
@@ -35,6 +43,7 @@ type stream struct {
 	file   *tail.Log
 	stderr bool
 	failed bool // and has said so
+	taken  int  // bytes, in this read
 }
 
 // follow turns to a pair of files, unless they are followed already.
@@ -56,7 +65,7 @@ func (l *logs) follow(out, errs tail.Source) {
 		file, err := tail.Last(source, keptLines)
 		s := &stream{logs: l, file: file, stderr: source.Path != out.Path}
 		if l.streams = append(l.streams, s); err == nil {
-			err = file.Drain(s)
+			err = s.read(file.Drain)
 		}
 		s.note(err)
 	}
@@ -73,7 +82,7 @@ func writtenAt(source tail.Source) time.Time {
 func (l *logs) poll() bool {
 	l.grew = false
 	for _, s := range l.streams {
-		s.note(s.file.Poll(s))
+		s.note(s.read(s.file.Poll))
 	}
 	return l.grew
 }
@@ -89,6 +98,29 @@ func (l *logs) add(line logLine) {
 	l.open, l.grew = nil, true
 }
 
+// read takes what copyTo gives or, if that is a flood, only the file's end.
+func (s *stream) read(copyTo func(io.Writer) error) error {
+	s.taken = 0
+	if err := copyTo(s); !errors.Is(err, errFlood) {
+		return err
+	}
+	var size int64
+	if info, err := os.Stat(s.file.Path); err == nil { // else it is being rotated
+		size = info.Size()
+	}
+	s.file.Close()
+	var err error
+	if s.file, err = tail.From(s.file.Source, max(0, size-floodBytes/2)); err != nil {
+		return err
+	}
+	s.taken = 0
+	s.logs.add(logLine{"3pm: output was skipped here; 3pm logs has it all", true})
+	if err := s.file.Drain(s); !errors.Is(err, errFlood) {
+		return err
+	}
+	return nil
+}
+
 func (s *stream) note(err error) {
 	if err != nil && !s.failed {
 		s.logs.add(logLine{"3pm: cannot read the log: " + err.Error(), true})
@@ -97,6 +129,10 @@ func (s *stream) note(err error) {
 }
 
 func (s *stream) Write(data []byte) (int, error) {
+	if s.taken > floodBytes {
+		return 0, errFlood
+	}
+	s.taken += len(data)
 	l := s.logs
 	for line := range bytes.Lines(data) {
 		if l.open != s {

@@ -2,6 +2,8 @@ package tui
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"threepm/agent/api"
 	"threepm/cmd/3pm/internal/render"
+	"threepm/cmd/3pm/internal/tail"
 )
 
 const hostile = "日本語👩‍👩‍👧\x1b]0;title\a\x1b[2J\x1b[31m\r\t\u202e\xff\u009b"
@@ -103,5 +106,19 @@ func TestLogsAreBounded(t *testing.T) {
 	want := []logLine{{"old", false}, {"part" + strings.Repeat("x", keptBytes-4), false}, {"oops", true}}
 	if len(l.lines) != keptLines || !slices.Equal(l.lines[keptLines-3:], want) {
 		t.Errorf("%d lines, ending in %v", len(l.lines), l.lines[len(l.lines)-3:])
+	}
+}
+
+func TestAFloodIsSkippedToItsEnd(t *testing.T) {
+	source := tail.Source{Path: filepath.Join(t.TempDir(), "out.log")}
+	l := new(logs)
+	l.follow(source, source)
+	defer l.close()
+	if err := os.WriteFile(source.Path, []byte(strings.Repeat("flood\n", floodBytes)+"last words\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l.poll()
+	if last, taken := l.lines[len(l.lines)-1].text, l.streams[0].taken; last != "last words" || taken > floodBytes {
+		t.Errorf("read %d bytes, up to %q", taken, last)
 	}
 }
