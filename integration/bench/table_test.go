@@ -26,7 +26,7 @@ func TestTable(t *testing.T) {
 	want := `| Measure | 3pm | pm2 | Target | Reached | Verdict |
 | --- | --- | --- | --- | --- | --- |
 | Cold start to all running, ms | 50 | 1100 | 1/17 of pm2 | 1/22 of pm2 | met |
-| Idle CPU, % of a core | 0.123 | 0.25 | 1/3 of pm2 | 1/2.03 of pm2 | **missed** |
+| Idle CPU, first period, % of a core | 0.123 | 0.25 | 1/3 of pm2 | 1/2.03 of pm2 | **missed** |
 | Memory of the manager's processes (PSS), MiB | 9.5 | - | 1/3 of supervisord | - | - |
 `
 	if diff := cmp.Diff(want, got); diff != "" {
