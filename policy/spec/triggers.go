@@ -45,19 +45,17 @@ func (s *Spec) Ignores() (Ignores, error) {
 	const dotPaths = `[/\]./`
 	var i Ignores
 	for _, text := range s.IgnoreWatch {
-		switch {
-		case text == dotPaths, text == "":
+		if text == dotPaths || text == "" {
 			continue
-		case isRegex(text): // which may also be a folder's absolute path
-			regex, err := regexp.Compile(text[1 : len(text)-1])
+		}
+		if source, ok := regexIn(text); ok { // which may also be a path
+			regex, err := regexp.Compile(source)
 			if err != nil {
 				return i, keyErrorf("ignore_watch", "%q: %v; use RE2 syntax, which has no lookaround, or a glob", text, err)
 			}
 			i.regexes = append(i.regexes, regex)
-		default:
-			if err := checkGlob(text); err != nil {
-				return i, &KeyError{"ignore_watch", err}
-			}
+		} else if err := checkGlob(text); err != nil {
+			return i, &KeyError{"ignore_watch", err}
 		}
 		if strings.Contains(strings.TrimSuffix(text, "/"), "/") {
 			i.paths = append(i.paths, path.Clean(text))
@@ -105,3 +103,17 @@ func checkGlob(text string) error {
 }
 
 func isRegex(text string) bool { return len(text) > 2 && text[0] == '/' && text[len(text)-1] == '/' }
+
+// regexIn returns the regular expression that a pattern is: one between slashes,
+// or a bare one with a mark for which names and globs have no use.
+func regexIn(text string) (source string, ok bool) {
+	switch {
+	case isRegex(text):
+		return text[1 : len(text)-1], true
+	case strings.HasPrefix(text, "*"), strings.Contains(text, "**"): // no expression has these
+		return "", false
+	}
+	anchored := len(text) > 1 && (text[0] == '^' || strings.HasSuffix(text, "$") && !strings.HasSuffix(text, "/$"))
+	marks := []string{`\.`, `\/`, `\d`, `\w`, `\s`, `\b`, `.+`, `(?`, `|`}
+	return text, anchored || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+}

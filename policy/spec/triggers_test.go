@@ -13,6 +13,7 @@ func TestBadTriggersAreRefused(t *testing.T) {
 		{"cron_timezone", "Europe/Berlni", "Europe/Berlin"},
 		{"ignore_watch", "[a", "not a glob"},
 		{"ignore_watch", "/(?!a)/", "RE2"},
+		{"ignore_watch", "^(?!src)", "RE2"},
 		{"watch", "src/{a", "not a glob"},
 		{"watch", "!tmp", "ignore_watch"},
 	} {
@@ -40,6 +41,14 @@ func TestIgnores(t *testing.T) {
 		{`/(?i)\.log$/`, "a/B.LOG", "a.logs"},
 		{`/^dist/`, "dist/", "a/dist/"},
 		{`/\/tmp\//`, "tmp/ a/tmp/", "a.js tmp"},
+		{`\.log$`, "a.log x/b.log", "a.logs catalog"},
+		{`^dist`, "dist/", "a/dist/"},
+		{`tmp|cache`, "tmp/ a/cache/", "a.js"},
+		{`up-\d+`, "a/up-12/", "up-a/"},
+		{`*\.log`, "a.log", "a.logs"},
+		{`data.*`, "data.db", "database.js"},
+		{`\[id\]`, "a/[id]/", "a/[id]s/"},
+		{`$`, "routes/$/", "a.js"},
 		{`[/\]./`, "", "a.js a/b/"},
 	} {
 		s := Spec{IgnoreWatch: Texts{tt.pattern}}
