@@ -193,13 +193,17 @@ func (f *File) build(e entry, profile string) (api.App, error) {
 	app := api.App{Spec: spec.Default(), Origin: f.origin}
 	app.Origin.Profile = profile
 	var err error
-	for _, layer := range slices.Concat(e.layers, e.profiles[profile]) {
+	layers := slices.Concat(e.layers, e.profiles[profile])
+	for _, layer := range layers {
 		if layer.patch["name"] == "" {
 			return app, fmt.Errorf("%s: name: is empty; give one, or remove the key to name the app after its script", layer.label)
 		}
 		if app.Spec, err = app.Spec.With(layer.patch); err != nil {
 			return app, fmt.Errorf("%s: %w", layer.label, err)
 		}
+	}
+	if f.pm2 && !slices.ContainsFunc(layers, func(l layer) bool { return l.patch["merge_logs"] != nil }) {
+		app.Spec.MergeLogs = mergesLogs(&app.Spec)
 	}
 	if app, err = f.complete(app, e); err != nil {
 		return app, fmt.Errorf("%s: %w", e.under(profile), err)

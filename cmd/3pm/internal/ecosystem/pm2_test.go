@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,6 +74,12 @@ func TestPM2sKeysAndValues(t *testing.T) {
 		{`autorestart: false`, "restart_policy", "never"},
 		{`name: "", cwd: false, args: [], instances: null, max_memory_restart: 0, port: "", env: ""`, "name", "a"},
 		{`ignore_watch : ["[\/\\]\./"] // c` + "\n", "ignore_watch", spec.Texts{`[/\]./`}.String()},
+		{`instances: "max"`, "merge_logs", "true"},
+		{`instances: 0, exec_mode: "fork"`, "merge_logs", "true"},
+		{`name: "a"`, "merge_logs", "true"},
+		{`instances: 2`, "merge_logs", "false"},
+		{`instances: "max", exec_mode: "cluster_mode"`, "merge_logs", "false"},
+		{`instances: "max", combine_logs: false`, "merge_logs", "false"},
 		{`uid: 33`, "user", "33"},
 	} {
 		path, _ := writeAs(t, "a.json", "{script: './a.js', "+c.given+"}")
@@ -207,5 +214,20 @@ func TestFind(t *testing.T) {
 		if got, err := Find(dir); got != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("with %s: got %q, %v", c.add, got, err)
 		}
+	}
+}
+
+func TestInfinityIsNoLimit(t *testing.T) {
+	for _, name := range []string{"a.config.js", "a.json"} {
+		t.Run(name, func(t *testing.T) {
+			text := "{script: './a.js', max_restarts: Infinity}"
+			if name == "a.config.js" {
+				text = "module.exports = " + text
+			}
+			path, _ := writeAs(t, name, text)
+			if _, apps := load(t, path, ""); apps[0].Spec.MaxRestarts != math.MaxInt32 {
+				t.Errorf("max_restarts is %d", apps[0].Spec.MaxRestarts)
+			}
+		})
 	}
 }

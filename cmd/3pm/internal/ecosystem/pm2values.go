@@ -22,6 +22,12 @@ func limitsWrapper(s *spec.Spec, shell spec.Env) bool {
 	return err == nil && resolved.Wrapper
 }
 
+// mergesLogs returns pm2's default for merge_logs, on which the names of an
+// app's log files depend.
+func mergesLogs(s *spec.Spec) bool {
+	return (s.Instances == 0 || s.Instances == spec.PerCPU) && s.ExecMode != spec.ModeCluster
+}
+
 // isUnset reports whether a value is one of the ways in which pm2's files leave
 // a key out.
 func isUnset(key string, value any) bool {
