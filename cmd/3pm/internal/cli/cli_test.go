@@ -83,6 +83,10 @@ func TestWithoutAnAgent(t *testing.T) {
 		{"help start", 0, "--watch [path] "},
 		{"deploy production --force", 2, "3pm startOrReload"},
 		{"install pm2-logrotate", 2, "--log-max-size"},
+		{"logs --format", 2, "3pm logs --json"},
+		{"logs api --highlight boom", 2, "grep --color"},
+		{"ls --sort size", 2, "cpu or memory"},
+		{"ls --sort name:up", 2, "asc or desc"},
 		{"scale api many", 2, "whole number"},
 		{"sendSignal SIGNOPE api", 2, "a signal such as"},
 		{"start a.sh --stop-exit-codes 0 300", 2, "from 0 to 255"},
@@ -138,11 +142,16 @@ func TestStartAScript(t *testing.T) {
 func TestStartTellsNamesFromScripts(t *testing.T) {
 	for line, restarts := range map[string]bool{
 		"true": true, "all": true, "true -k 5s": true,
-		"a.sh": false, "false": false, "true -f": false, "true --name x": false, "true -- x": false,
+		"a.sh": false, "false": false, "true -f": false, "true --name x": false,
+		"true -- x": true, "true --name true": true, "www": true, "./www": false, "www -f": false, "api.v2 -- x": true,
 	} {
 		t.Run(line, func(t *testing.T) {
-			workIn(t, project())
-			agent := (&fakeAgent{apps: []api.App{listed("true", api.Origin{}), listed("a.sh", api.Origin{})}}).serve(t)
+			workIn(t, map[string]string{"a.sh": "sleep 9\n", "www": "#!/bin/sh\n"})
+			agent := new(fakeAgent)
+			for _, name := range []string{"true", "a.sh", "www", "api.v2"} {
+				agent.apps = append(agent.apps, listed(name, api.Origin{}))
+			}
+			agent.serve(t)
 			succeed(t, strings.Fields("start "+line)...)
 			if got := agent.requests(); (got.Restart != nil) != restarts || (got.Start != nil) == restarts {
 				t.Errorf("got %+v, want a restart: %t", got, restarts)

@@ -139,11 +139,11 @@ func (l *launch) plan(apps []api.App, update api.ShellUpdate) plan {
 	}
 }
 
-// addTargets plans the restart of listed apps. Under --update-env, those from a
-// file are described anew by it.
+// addTargets plans the restart of listed apps. Under --update-env, those whose
+// file now says otherwise are described anew by it.
 func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets []string) error {
+	plan.restart.Targets = targets
 	if len(targets) == 0 || !l.updateEnv {
-		plan.restart.Targets = targets
 		return nil
 	}
 	plan.restart.Shell = l.caller.shell
@@ -151,25 +151,53 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 	if err != nil {
 		return err
 	}
-	var fromFiles []api.App
-	for _, app := range listed {
-		switch {
-		case plan.starts(app.Spec.Name):
-		case app.Origin.File == "":
-			plan.restart.Targets = append(plan.restart.Targets, app.Spec.Name)
-		default:
-			fromFiles = append(fromFiles, app)
-		}
-	}
-	if len(plan.restart.Targets) == len(listed) {
-		plan.restart.Targets = targets // an id stands for one row, not for its whole app
-	}
-	if fromFiles, err = ecosystem.Reread(fromFiles, l.caller.shell); err != nil {
+	changed, err := l.changedInFiles(slices.DeleteFunc(listed, func(app api.App) bool {
+		return app.Origin.File == "" || plan.starts(app.Spec.Name)
+	}))
+	if err != nil {
 		return err
 	}
-	fromFiles, err = l.caller.overlay(fromFiles)
-	plan.start.Apps = append(plan.start.Apps, fromFiles...)
+	if plan.start.Apps = append(plan.start.Apps, changed...); len(plan.start.Apps) > 0 {
+		plan.restart.Targets, err = p.withoutStarted(ctx, plan, targets)
+	}
 	return err
+}
+
+// changedInFiles reads the files of listed apps again, and returns the apps that
+// differ, with the flags laid over them.
+func (l *launch) changedInFiles(listed []api.App) ([]api.App, error) {
+	apps, err := ecosystem.Reread(listed, l.caller.shell)
+	if err != nil {
+		return nil, err
+	}
+	var changed []api.App
+	for i, app := range apps {
+		if len(spec.Diff(&listed[i].Spec, &app.Spec)) > 0 {
+			changed = append(changed, app)
+		}
+	}
+	return l.caller.overlay(changed)
+}
+
+// withoutStarted narrows targets to the apps that the plan does not start.
+func (p *program) withoutStarted(ctx context.Context, plan *plan, targets []string) ([]string, error) {
+	var rest []string
+	for _, target := range targets {
+		rows, err := p.agent.Summaries(ctx, target)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			switch {
+			case plan.starts(row.Name):
+			case isDigits(target): // an id stands for one row, not for its whole app
+				rest = append(rest, target)
+			default:
+				rest = append(rest, row.Name)
+			}
+		}
+	}
+	return slices.Compact(rest), nil
 }
 
 func (pl *plan) starts(name string) bool {

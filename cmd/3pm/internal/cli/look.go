@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"threepm/agent/api"
 	"threepm/agent/client"
 	"threepm/cmd/3pm/internal/render"
 )
@@ -29,37 +28,6 @@ func (p *program) lookAtTargets(cmd *cobra.Command, look func(ctx context.Contex
 		return look(ctx, targets)
 	})
 	return cmd
-}
-
-func (p *program) listCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "ls [TARGET...]",
-		Aliases: []string{"list", "l", "ps", "status"},
-		Short:   "List apps",
-		Long:    "List apps. cpu and mem are the totals of each process tree, and +N counts its\nother processes.",
-		Example: `  3pm ls
-  3pm ls --tree
-  3pm ls --json | jq -r '.[].name'`,
-	}
-	tree := cmd.Flags().Bool("tree", false, "show each app's processes; ⚠ marks one that a stop will not reach")
-	asJSON := cmd.Flags().Bool("json", false, "print an array of rows")
-	return p.lookAtTargets(cmd, func(ctx context.Context, targets []string) error {
-		if !*tree && !*asJSON {
-			rows, err := p.agent.Summaries(ctx, targets...)
-			if err != nil && !p.nothingToList(err, targets) {
-				return err
-			}
-			return p.print(p.screen.List(rows))
-		}
-		rows, err := p.agent.Rows(ctx, targets...)
-		if err != nil && !p.nothingToList(err, targets) {
-			return err
-		}
-		if *asJSON {
-			return render.JSON(p.stdout, append([]api.Row{}, rows...))
-		}
-		return p.print(p.screen.Tree(rows))
-	})
 }
 
 // nothingToList reports whether the list is known to be empty without an agent.

@@ -78,6 +78,17 @@ func insteadOf(verb string) string {
 	return ""
 }
 
+// insteadOfFlag is [insteadOf] for a flag that pm2 gives a verb.
+func insteadOfFlag(verb, flag string) string {
+	switch verb + " --" + flag {
+	case "logs --format":
+		return "for lines with their time, app, id and stream, use: 3pm logs --json"
+	case "logs --highlight":
+		return "use: 3pm logs | grep --color -e TEXT -e '^'"
+	}
+	return ""
+}
+
 func (p *program) pidCommand() *cobra.Command {
 	return p.probe(&cobra.Command{
 		Use:     "pid [TARGET]",

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,5 +88,19 @@ func TestScale(t *testing.T) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
 		})
+	}
+}
+
+func TestListSortsInEachForm(t *testing.T) {
+	workIn(t, nil)
+	(&fakeAgent{apps: []api.App{listed("bb", api.Origin{}), listed("cc", api.Origin{}), listed("aa", api.Origin{})}}).serve(t)
+	for line, want := range map[string]string{
+		"--sort name": "aa bb cc", "--sort name:desc -m": "cc bb aa", "--sort id:DESC --json": "aa cc bb",
+		"--sort name:asc --tree": "aa bb cc", "--sort memory:desc": "bb cc aa", "-m": "bb cc aa",
+	} {
+		out := succeed(t, strings.Fields("ls "+line)...).stdout
+		if got := strings.Join(slices.Compact(regexp.MustCompile(`\b(aa|bb|cc)\b`).FindAllString(out, -1)), " "); got != want {
+			t.Errorf("ls %s: got %s, want %s", line, got, want)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,10 +35,9 @@ func (p *program) start(ctx context.Context, l *launch) error {
 	if err != nil {
 		return err
 	}
-	describesScript := l.force || l.patch["name"] != nil || l.patch["args"] != nil
 	var targets []string
 	for _, word := range l.words {
-		if !describesScript && !isFile(word) {
+		if l.mayBeTarget(word) {
 			if listed, err := p.isListed(ctx, word); err != nil {
 				return err
 			} else if listed {
@@ -57,6 +57,15 @@ func (p *program) start(ctx context.Context, l *launch) error {
 		return err
 	}
 	return p.carryOut(ctx, l, plan)
+}
+
+// mayBeTarget reports whether start takes a word for a listed app, if there is
+// one. A file prevails only when the word is written like a path.
+func (l *launch) mayBeTarget(word string) bool {
+	if name, named := l.patch["name"]; l.force || named && name != word {
+		return false
+	}
+	return !strings.ContainsAny(word, "/.") || !isFile(word)
 }
 
 func (p *program) restartCommand() *cobra.Command {

@@ -97,6 +97,9 @@ func flagError(cmd *cobra.Command, err error) error {
 	case unknown.GetSpecifiedShortnames() != "":
 		return usageError{err}
 	}
+	if remedy := insteadOfFlag(cmd.Name(), unknown.GetSpecifiedName()); remedy != "" {
+		return misusef("%w; %s", err, remedy)
+	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	return misusef("%w; did you mean --%s?", err, spec.Nearest(unknown.GetSpecifiedName(), names))

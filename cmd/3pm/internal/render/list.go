@@ -22,6 +22,17 @@ func (s Screen) List(rows []api.Summary) []byte {
 	return out.Bytes()
 }
 
+// MiniList gives each row as lines of "field : value", which scripts can grep.
+func MiniList(rows []api.Summary) []byte {
+	var out []byte
+	for _, row := range rows {
+		live := liveFigures(row)
+		out = fmt.Appendf(out, "+--- %s\nnamespace : %s\nid : %d\npid : %s\nstatus : %s\nrestarted : %d\nuptime : %s\nmemory usage : %s\n",
+			Escape(row.Name), Escape(row.Namespace), row.ID, live.pid, row.Status, row.Restarts, live.uptime, live.memory)
+	}
+	return out
+}
+
 func listTable(rows []api.Summary) *table {
 	t := &table{columns: []column{
 		{title: "id", right: true}, {title: "name", elastic: true}, {title: "namespace", elastic: true},
