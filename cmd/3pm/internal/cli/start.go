@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,7 +41,7 @@ func (p *program) start(ctx context.Context, l *launch) error {
 		if l.mayBeTarget(word) {
 			if listed, err := p.isListed(ctx, word); err != nil {
 				return err
-			} else if listed {
+			} else if listed && !p.startsItsScript(ctx, l, word) {
 				targets = append(targets, word)
 				continue
 			}
@@ -66,6 +67,16 @@ func (l *launch) mayBeTarget(word string) bool {
 		return false
 	}
 	return !strings.ContainsAny(word, "/.") || !isFile(word)
+}
+
+// startsItsScript reports whether a listed name is also the script that it was
+// derived from, given anew: `start npm -- start`, perhaps in another project.
+func (p *program) startsItsScript(ctx context.Context, l *launch, word string) bool {
+	if l.patch["args"] == nil && !isFile(word) {
+		return false
+	}
+	apps, _ := p.agent.Apps(ctx, word) // the command itself meets any error again
+	return len(apps) == 1 && apps[0].Origin.NameDerived && filepath.Base(apps[0].Spec.Script) == word
 }
 
 func (p *program) restartCommand() *cobra.Command {
