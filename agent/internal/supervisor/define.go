@@ -15,25 +15,26 @@ import (
 	"threepm/policy/spec"
 )
 
-// admit adds an app.
-func (d *draft) admit(next *store.Definition, stopped bool) error {
-	at := d.add(next.Spec.Name)
-	if stopped || !next.Spec.Autostart {
-		return d.hold(at, next, stopped)
-	}
-	return d.define(at, next, true)
-}
+// A beginning is what becomes of the rows that a definition adds.
+type beginning int
 
-// hold defines an app and starts none of its rows. Unless it is to stay stopped,
-// a schedule takes charge of them.
-func (d *draft) hold(at int, next *store.Definition, stopped bool) error {
-	err := d.define(at, next, false)
-	for i := range d.Apps[at].Rows {
-		if row := &d.Apps[at].Rows[i]; !stopped && next.Spec.CronRestart != "" && !d.surplus[row.ID] {
-			row.Wanted, d.enlist[row.ID] = true, true
-		}
+const (
+	started   beginning = iota
+	scheduled           // left to the app's schedule, if it has one
+	stopped
+)
+
+// admit adds an app.
+func (d *draft) admit(next *store.Definition, request *api.StartRequest) error {
+	at := d.add(next.Spec.Name)
+	switch {
+	case request.Stopped:
+		return d.define(at, next, stopped)
+	case !next.Spec.Autostart:
+		return d.define(at, next, scheduled)
+	default:
+		return d.define(at, next, started)
 	}
-	return err
 }
 
 // replace gives an app a new definition, and restarts or reloads the rows with
@@ -47,7 +48,7 @@ func (d *draft) replace(at int, next *store.Definition, ids []int) error {
 		d.trials[at] = &trial{from: old.Definition, to: next, ids: ids}
 		return d.check(old, next, len(old.Rows))
 	}
-	if d.sharing != nil && wanted(old) {
+	if d.reload && wanted(old) {
 		d.result.Notices = append(d.result.Notices, old.Spec.Name+
 			" shares no socket with the agent, so its reload is a restart; give it instances (Node) or listen for one without a gap")
 	}
@@ -56,7 +57,7 @@ func (d *draft) replace(at int, next *store.Definition, ids []int) error {
 			return err
 		}
 		d.Apps[at].Definition, d.touched = next, append(d.touched, at)
-	} else if err := d.define(at, next, true); err != nil {
+	} else if err := d.define(at, next, started); err != nil {
 		return err
 	}
 	for i, row := range d.Apps[at].Rows {
@@ -78,7 +79,7 @@ func (d *draft) accept(t *trial) error {
 		d.Apps[at].Definition, d.touched = next, append(d.touched, at)
 		return nil
 	}
-	return d.define(at, next, true)
+	return d.define(at, next, started)
 }
 
 // rescale changes an app's instances.
@@ -97,13 +98,16 @@ func (d *draft) rescale(name string, request api.ScaleRequest) error {
 		d.result.Notices = append(d.result.Notices, name+
 			" was started without instances, so it keeps any port to itself; for a Node server, share it with: 3pm restart "+shellquote.Join(name))
 	}
-	return d.define(at, next, wanted(old))
+	if !wanted(old) {
+		return d.define(at, next, stopped)
+	}
+	return d.define(at, next, started)
 }
 
 // define gives an app a definition and the rows that it asks for: the instances
-// from 0 up, and no others. It restarts none, and starts the new ones if asked to.
-func (d *draft) define(at int, next *store.Definition, start bool) error {
-	app := &d.Apps[at]
+// from 0 up, and no others. It restarts none.
+func (d *draft) define(at int, next *store.Definition, how beginning) error {
+	app, start := &d.Apps[at], how == started
 	count := int(next.Spec.Instances)
 	if count < 0 { // only these depend on the host
 		count = next.Spec.Instances.Count(d.cpus())
@@ -134,6 +138,11 @@ func (d *draft) define(at int, next *store.Definition, start bool) error {
 			app.Rows = append(app.Rows, store.Row{ID: d.NextID, Instance: instance, Wanted: start})
 			d.restart[d.NextID] = start
 			d.NextID++
+		}
+	}
+	for i, row := range app.Rows {
+		if how == scheduled && next.Spec.CronRestart != "" && !d.surplus[row.ID] {
+			app.Rows[i].Wanted, d.enlist[row.ID] = true, true
 		}
 	}
 	return nil

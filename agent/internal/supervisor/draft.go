@@ -31,7 +31,8 @@ type draft struct {
 	restart, surplus map[int]bool
 	// enlist has those of rows that are left to their schedule.
 	enlist map[int]bool
-	// sharing is set for a reload, to the apps that can have one. Their new
+	reload bool
+	// sharing has the apps that a reload can roll. Their new
 	// definitions go into trials, by index, and not into the list.
 	sharing map[string]bool
 	trials  map[int]*trial
@@ -74,7 +75,7 @@ func (d *draft) start(app api.App, request *api.StartRequest) error {
 	d.named[app.Spec.Name] = true
 	next := &store.Definition{App: app, Shell: &request.Shell}
 	if !exists {
-		return d.admit(next, request.Stopped)
+		return d.admit(next, request)
 	}
 	old := d.Apps[at]
 	if app.Origin.NameDerived && (old.Spec.Script != app.Spec.Script || old.Spec.Cwd != app.Spec.Cwd) {
@@ -90,7 +91,7 @@ func (d *draft) start(app api.App, request *api.StartRequest) error {
 		return fmt.Errorf("shell_update must be merge or keep, not %q", request.ShellUpdate)
 	}
 	if !app.Spec.Autostart && (!wanted(old) || app.Spec.CronRestart != "") { // starting its file again must not run it
-		return d.hold(at, next, false)
+		return d.define(at, next, scheduled)
 	}
 	return d.replace(at, next, nil)
 }

@@ -64,7 +64,7 @@ func (s *Supervisor) reorder(a *app) {
 	}
 }
 
-func (s *Supervisor) tellOrder(a *app, even bool) {
+func (s *Supervisor) tellOrder(a *app, rowsAreNew bool) {
 	var order policy.Order
 	for _, need := range a.needs {
 		order.Wait = max(order.Wait, need.readiness())
@@ -72,7 +72,7 @@ func (s *Supervisor) tellOrder(a *app, even bool) {
 	for _, other := range a.neededBy {
 		order.Needed = order.Needed || slices.ContainsFunc(other.rows, func(r *row) bool { return r.state.Leaving() })
 	}
-	if order == a.order && !even {
+	if order == a.order && !rowsAreNew {
 		return
 	}
 	a.order = order
