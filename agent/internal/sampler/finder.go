@@ -54,7 +54,7 @@ func (f *finder) sweep(targets []*tracked) {
 		if err != nil {
 			t.stir() // and its window stays, so that the next sweep covers this one
 		} else {
-			t.window = t.window.advance(cursor)
+			t.window, t.rest = t.window.advance(cursor), window{}
 		}
 	}
 }
@@ -70,10 +70,26 @@ func (f *finder) auditIfDue() {
 	}
 }
 
-// complete finds the missing members of one tree, between sweeps.
-func (f *finder) complete(t *tracked) {
-	// If the listing fails, the members that are known are the best answer.
-	_, _ = f.search(t.window.span(f.lastPID()), t.Tree)
+// complete finds the missing members of one tree, between sweeps. A long search
+// serves all the targets, or a command on all of them would repeat it for each.
+// If the listing fails, the members that are known are the best answer.
+func (f *finder) complete(t *tracked, targets []*tracked) {
+	cursor := f.lastPID()
+	wanted := t.unsearched().span(cursor)
+	if wanted.short() || cursor == 0 {
+		_, _ = f.search(wanted, t.Tree)
+		return
+	}
+	for _, other := range targets {
+		if other.leaf == nil {
+			wanted = wanted.union(other.unsearched().span(cursor))
+		}
+	}
+	if _, err := f.search(wanted, nil); err == nil {
+		for _, other := range targets {
+			other.rest = windowFrom(max(1, cursor-overlap))
+		}
+	}
 }
 
 // pids returns the pids of a span.

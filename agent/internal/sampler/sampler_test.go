@@ -321,3 +321,30 @@ func TestRunSchedule(t *testing.T) {
 		}
 	})
 }
+
+func TestMembersOfAdoptedTreesShareOneListing(t *testing.T) {
+	apps := startApps(t, 3)
+	var orphans []procfs.Identity
+	for _, a := range apps {
+		orphans = append(orphans, a.sleeper(orphan))
+	}
+	s := tracking(apps...)
+	s.table.period = -time.Second // so that a leader one tick old is not fresh
+	await(t, "the next tick", func() bool { return procfs.Uptime() > apps[2].Leader.Start })
+	listings, cursor := 0, new(procfs.Reader).LastPID()
+	if cursor == 0 {
+		t.Skip("needs a kernel that tells its last pid")
+	}
+	s.table.finder.lastPID = func() int { return cursor } // so that the pids cannot wrap
+	s.table.finder.list = func() ([]int, error) { listings++; return procfs.PIDs() }
+	for i, a := range apps {
+		wantMembers(t, s.Members(a.Marker), a.Leader, orphans[i])
+	}
+	if listings != 1 {
+		t.Errorf("the host was listed %d times", listings)
+	}
+
+	late := apps[2].sleeper(orphan)
+	cursor = late.PID
+	wantMembers(t, s.Members(apps[2].Marker), apps[2].Leader, orphans[2], late)
+}

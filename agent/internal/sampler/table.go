@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,8 +20,14 @@ type tracked struct {
 	// that runs can make one, so an idle tree stays at zero.
 	searches int
 	window   window
-	removed  bool
+	// rest is what a long search since the last sweep has left of the window, if
+	// there was one. Sweeps pay it no heed: they look twice to be sure.
+	rest    window
+	removed bool
 }
+
+// unsearched is where to look for members between sweeps.
+func (t *tracked) unsearched() window { return cmp.Or(t.rest, t.window) }
 
 // stir notes that the tree may have grown. It takes two searches to be sure:
 // the first can meet a fork or an exec half done.
@@ -144,7 +151,7 @@ func (tb *table) members(marker procfs.Marker) []Member {
 	if t.leaf != nil {
 		tb.readLeafMembers(t)
 	} else {
-		tb.finder.complete(t)
+		tb.finder.complete(t, tb.targets)
 	}
 	tb.welcome(t)
 	return t.Members()

@@ -48,6 +48,9 @@ type span struct {
 // picks reports whether a pid from the listing is in the span.
 func (s span) picks(pid int) bool { return pid >= s.first || pid <= s.cursor }
 
+// short reports whether the span is cheap enough to search for one tree alone.
+func (s span) short() bool { return !s.list && s.cursor-s.first < 2*overlap }
+
 // union returns a span that covers two with the same cursor. The zero span is empty.
 func (s span) union(other span) span {
 	if s.list != other.list { // a listing picks all that can be probed
