@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"math"
 	"slices"
 
 	"threepm/procfs"
@@ -39,9 +38,8 @@ func (f *Forest) Claim(candidates []Process, only *Tree, origin Origin) []Proces
 		})
 		return len(candidates) < before
 	}
-	oldest := f.oldestLeader()
 	grew := claim(func(p procfs.Stat) *Tree {
-		if t := f.relative(p); t != nil || p.Zombie || p.Start < oldest {
+		if t := f.relative(p); t != nil || p.Zombie || p.Start < f.firstStart {
 			return t
 		}
 		marker, uid := origin(p.PID)
@@ -68,12 +66,4 @@ func (f *Forest) relative(p procfs.Stat) *Tree {
 		}
 	}
 	return nil
-}
-
-func (f *Forest) oldestLeader() uint64 {
-	oldest := uint64(math.MaxUint64)
-	for _, t := range f.byMarker {
-		oldest = min(oldest, t.Leader.Start)
-	}
-	return oldest
 }

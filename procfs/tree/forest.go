@@ -58,6 +58,8 @@ type Forest struct {
 	// byGroup finds a tree by its leader's pid, also after the leader's death:
 	// the kernel keeps that number for as long as the group or session lasts.
 	byGroup map[int]*Tree
+	// firstStart is no later than any leader's start, so what is older is no member.
+	firstStart uint64
 }
 
 // NewForest returns an empty forest.
@@ -72,6 +74,9 @@ func NewForest() *Forest {
 // Add starts a tree that holds its leader, as yet unread.
 func (f *Forest) Add(root Root) *Tree {
 	t := &Tree{Root: root}
+	if len(f.byMarker) == 0 || root.Leader.Start < f.firstStart {
+		f.firstStart = root.Leader.Start
+	}
 	f.byMarker[root.Marker] = t
 	f.byGroup[root.Leader.PID] = t
 	f.Join(t, Process{Stat: procfs.Stat{Identity: root.Leader}, Stale: true})
