@@ -86,7 +86,7 @@ func runDetached(dir home.Dir) error {
 
 // runAgent starts an agent, and returns once it has gone and all that it sent is read.
 func (p *parent) runAgent() (status syscall.WaitStatus, ready bool, err error) {
-	pid, link, err := p.startAgent()
+	pid, link, hangUp, err := p.startAgent()
 	if err != nil {
 		return 0, false, err
 	}
@@ -94,13 +94,14 @@ func (p *parent) runAgent() (status syscall.WaitStatus, ready bool, err error) {
 	heard := make(chan bool)
 	go func() { heard <- p.listen(link) }()
 	status = p.await(pid)
+	hangUp()
 	return status, <-heard, nil
 }
 
-func (p *parent) startAgent() (pid int, link *net.UnixConn, err error) {
-	ends, err := spawn.Socketpair(syscall.SOCK_SEQPACKET)
+func (p *parent) startAgent() (pid int, link *net.UnixConn, hangUp func(), err error) {
+	ends, err := spawn.Socketpair(linkKind)
 	if err != nil {
-		return 0, nil, err
+		return 0, nil, nil, err
 	}
 	near := os.NewFile(uintptr(ends[0]), "link")
 	defer near.Close()
@@ -110,18 +111,18 @@ func (p *parent) startAgent() (pid int, link *net.UnixConn, err error) {
 	})
 	env = append(env, keep.BequestVariable+"=1", fmt.Sprintf("%s=%d", keep.LinkVariable, len(files)-1))
 	pid, err = syscall.ForkExec(p.program, []string{p.program}, &syscall.ProcAttr{Env: env, Files: files})
-	syscall.Close(ends[1])
+	hangUp = giveUpEnd(ends[1])
 	if err != nil {
-		return 0, nil, fmt.Errorf("cannot run %s: %w", p.program, err)
+		return 0, nil, nil, fmt.Errorf("cannot run %s: %w", p.program, err)
 	}
 	if p.kept.Bequeath(keep.NewKeeper(ends[0])) != nil {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // it has died or is stuck, and the next may do better
 	}
 	conn, err := net.FileConn(near)
 	if err != nil {
-		return 0, nil, err
+		return 0, nil, nil, err
 	}
-	return pid, conn.(*net.UnixConn), nil
+	return pid, conn.(*net.UnixConn), hangUp, nil
 }
 
 // listen keeps what the agent sends until it has gone, and reports whether it was ever ready.

@@ -1,3 +1,5 @@
+//go:build !portable
+
 package procfs
 
 import (
@@ -11,9 +13,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-// MaxCommand is the most bytes of a command line that are read.
-const MaxCommand = 1024
 
 // maxLine is room for any of the one-line files.
 const maxLine = 2048

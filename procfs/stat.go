@@ -20,3 +20,6 @@ type Stat struct {
 	// updates in batches. [Reader.Resident] is exact.
 	Resident int64
 }
+
+// MaxCommand is the most bytes of a command line that are read.
+const MaxCommand = 1024

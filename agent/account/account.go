@@ -41,10 +41,12 @@ func For(s *spec.Spec) (*Account, error) {
 		}
 	}
 	switch {
-	case own.Uid == 0:
+	case own.Uid == 0 && mayImpersonate() == nil:
 		return a, nil
 	case a.Uid == own.Uid && (s.Group == "" || a.Gid == own.Gid):
 		return nil, nil
+	case mayImpersonate() != nil:
+		return nil, mayImpersonate()
 	}
 	return nil, errors.New("user and group need an agent that runs as root; use sudo 3pm, or leave them out")
 }

@@ -1,3 +1,5 @@
+//go:build !portable
+
 package account
 
 import (
@@ -44,3 +46,5 @@ func setFileIDs(uid, gid int) bool {
 	gotUID, _ := unix.SetfsuidRetUid(-1)
 	return gotUID == uid && gotGID == gid
 }
+
+func mayImpersonate() error { return nil }

@@ -120,16 +120,16 @@ func (d Dir) Listen() (*net.UnixListener, error) {
 }
 
 // withSocket gives use an address for the socket. An address holds about 100
-// bytes, so a longer path goes through an open descriptor of the home.
+// bytes, so a longer path goes through an alias of the home.
 func withSocket[T any](d Dir, use func(*net.UnixAddr) (*T, error)) (*T, error) {
 	path := d.Socket()
 	if len(path) >= len(syscall.RawSockaddrUnix{}.Path) {
-		dir, err := os.Open(string(d))
+		short, release, err := d.alias()
 		if err != nil {
 			return nil, err
 		}
-		defer dir.Close()
-		path = Dir(fmt.Sprintf("/proc/self/fd/%d", dir.Fd())).Socket()
+		defer release() //nolint:errcheck // the socket is made or reached by then
+		path = short.Socket()
 	}
 	return use(&net.UnixAddr{Net: "unix", Name: path})
 }

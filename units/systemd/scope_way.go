@@ -43,6 +43,9 @@ type Way struct {
 
 // Probe finds the way that enforcement would take. It changes nothing.
 func Probe() Way {
+	if !cgroup.Supported {
+		return noWay(false, cgroup.ErrOnlyLinux.Error(), "set cgroup_enforce = false in a profile for this host")
+	}
 	controllers, err := cgroup.Host().Resolve()
 	if err != nil {
 		return noWay(false, err.Error(), "boot Linux with systemd.unified_cgroup_hierarchy=1")

@@ -58,6 +58,9 @@ func NewSite(log *slog.Logger) *Site {
 
 // Prepare readies an enclosure. If it fails, nothing is left to discard.
 func (s *Site) Prepare(r Request) (*Enclosure, error) {
+	if !cgroup.Supported {
+		return nil, cgroup.ErrOnlyLinux
+	}
 	if _, err := s.leaves.Resolve(); err != nil {
 		return nil, err
 	}

@@ -81,8 +81,12 @@ func (k *Keeper) send(state string, rights []byte) error {
 	if k == nil {
 		return nil
 	}
-	for {
-		if err := syscall.Sendmsg(k.fd, []byte(state), rights, k.to, 0); err != syscall.EINTR {
+	for start := time.Now(); ; {
+		switch err := syscall.Sendmsg(k.fd, []byte(state), rights, k.to, 0); {
+		case err == syscall.EINTR:
+		case err == syscall.ENOBUFS && time.Since(start) < sendTimeout:
+			time.Sleep(time.Millisecond) // macOS does not wait for room for a datagram
+		default:
 			return os.NewSyscallError("sendmsg", err)
 		}
 	}

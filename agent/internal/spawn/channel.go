@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,8 +49,7 @@ func (l *launch) addChannel() (*line, error) {
 
 // addNotify gives the app a socket for sd_notify.
 func (l *launch) addNotify(marker procfs.Marker) (*line, error) {
-	address := fmt.Sprintf("@3pm/%s/%d/%d/%s", marker.Lineage, marker.ID, marker.Gen, rand.Text()[:8])
-	fd, err := notifySocket(address)
+	fd, address, err := notifySocket(marker)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the socket for sd_notify: %w", err)
 	}

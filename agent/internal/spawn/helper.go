@@ -36,7 +36,7 @@ func (s *Spawner) execByHelper(e *enclosure.Enclosure, l *launch, marker procfs.
 	defer control.Close()
 	// The app's environment comes with the order, lest its GODEBUG act on the helper.
 	helper := &launch{dir: "/", files: append(l.files[:len(l.files):len(l.files)], ends[1])}
-	helper.Path, helper.Args = ownProgram, []string{"3pm-agent", HelperCommand, strconv.Itoa(len(helper.files))}
+	helper.Path, helper.Args = ownProgram(), []string{"3pm-agent", HelperCommand, strconv.Itoa(len(helper.files))}
 	gone := make(chan struct{})
 	pid, err := s.exec(helper, marker.Environ(), func(exit policy.Exit) {
 		close(gone)

@@ -33,12 +33,14 @@ func (l *line) keep(kept *keep.Store, name string) {
 // discard closes a line whose app never started.
 func (l *line) discard() {
 	if l != nil {
+		unbind(l.fd)
 		syscall.Close(l.fd)
 	}
 }
 
 func (l *line) close(kept *keep.Store, name string) {
 	if l != nil {
+		unbind(l.fd)
 		l.file.Close()
 		kept.Close(name)
 	}

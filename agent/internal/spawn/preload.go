@@ -20,10 +20,6 @@ var preloadSource []byte
 // preload is the script that node loads before each app.
 type preload struct{ mu sync.Mutex }
 
-// sharedDir is where a root agent puts the script for apps that run as other
-// users or may turn into them, as those cannot look into its home.
-const sharedDir = "/run/3pm"
-
 // addPreload has node load the script, whether it is the leader or a wrapper's child.
 func (s *Spawner) addPreload(l *launch) error {
 	if !l.Node && !l.Wrapper {

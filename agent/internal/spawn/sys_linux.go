@@ -1,6 +1,9 @@
+//go:build !portable
+
 package spawn
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +13,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"threepm/policy"
+	"threepm/procfs"
 )
 
+// sharedDir is where a root agent puts the script for apps that run as other
+// users or may turn into them, as those cannot look into its home.
+const sharedDir = "/run/3pm"
+
 // ownProgram is this very program, even after an upgrade has replaced its file.
-const ownProgram = "/proc/self/exe"
+func ownProgram() string { return "/proc/self/exe" }
 
 // BecomeSubreaper makes this process the parent of its descendants' orphans.
 func BecomeSubreaper() error {
@@ -28,17 +36,20 @@ func Socketpair(kind int) ([2]int, error) {
 
 // notifySocket binds a socket for sd_notify. Its address is abstract, so that an
 // app of any user reaches it; each message says who sent it.
-func notifySocket(address string) (int, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
+func notifySocket(marker procfs.Marker) (fd int, address string, err error) {
+	address = fmt.Sprintf("@3pm/%s/%d/%d/%s", marker.Lineage, marker.ID, marker.Gen, rand.Text()[:8])
+	if fd, err = unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err != nil {
+		return 0, "", err
 	}
 	if err := errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1), unix.Bind(fd, &unix.SockaddrUnix{Name: address})); err != nil {
 		unix.Close(fd)
-		return 0, err
+		return 0, "", err
 	}
-	return fd, nil
+	return fd, address, nil
 }
+
+// unbind has nothing to do: an abstract address goes with its socket.
+func unbind(int) {}
 
 // receiveFrom reads a notification, or nothing if its sender is not the user.
 // Descriptors that came with it find no room, and the kernel closes them.

@@ -6,9 +6,6 @@ import (
 	"strconv"
 )
 
-// Booted reports whether systemd runs this host.
-func Booted() bool { return exists("/run/systemd/system") }
-
 // Lingers reports whether a user's systemd runs from boot to shutdown, and not
 // only while they are logged in.
 func Lingers(username string) bool {

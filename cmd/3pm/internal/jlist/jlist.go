@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -161,7 +160,7 @@ func nodeVersions(ctx context.Context) func(pid int) string {
 		return strings.TrimPrefix(strings.TrimSpace(string(out)), "v")
 	})
 	return func(pid int) string {
-		if program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", pid)); err != nil || !os.SameFile(program, node) {
+		if program, err := os.Stat(programOf(pid)); err != nil || !os.SameFile(program, node) {
 			return ""
 		}
 		return version()

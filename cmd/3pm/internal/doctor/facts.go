@@ -61,10 +61,9 @@ func Gather(ctx context.Context, dir home.Dir, agent *client.Client) Facts {
 	f.Agent, f.Rows, f.AgentErr = askAgent(ctx, agent)
 	f.FreeBytes, f.DiskErr = freeBytes(dir.Logs(), f.Root)
 
-	pages, _ := os.ReadFile("/proc/sys/fs/pipe-user-pages-soft") // a kernel without it has no such limit
-	f.PipePages, _ = strconv.ParseUint(strings.TrimSpace(string(pages)), 10, 64)
+	f.PipePages = pipePages()
 	var files unix.Rlimit
-	if unix.Prlimit(f.Agent.PID, unix.RLIMIT_NOFILE, nil, &files) != nil {
+	if fileLimitOf(f.Agent.PID, &files) != nil {
 		_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // one's own can always be read
 	}
 	f.OpenFiles = files.Max

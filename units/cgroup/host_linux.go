@@ -1,0 +1,6 @@
+//go:build !portable
+
+package cgroup
+
+// Supported says whether this system has cgroups.
+const Supported = true
