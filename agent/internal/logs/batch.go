@@ -25,7 +25,7 @@ func (s *stream) carry(n int, partial bool) (moved int, err error) {
 	sinks, console := s.targets()
 	switch plain := s.style.Plain() && console == nil; {
 	case len(sinks) == 0 && console == nil && !s.stderr && !s.route.Journal:
-		return discard(s.fd, n), nil
+		return s.discard(n), nil
 	case len(sinks) == 1 && plain && s.trial == 0 && !sinks[0].file.appendOnly.Load():
 		moved, err = s.splice(sinks[0], n, partial)
 		if err == nil {
@@ -33,7 +33,7 @@ func (s *stream) carry(n int, partial bool) (moved int, err error) {
 		}
 		// Appending may yet work. If not, it drops the batch and says why.
 	}
-	peekErr := peek(s.fd, n, func(waiting []byte) {
+	peekErr := s.peek(n, func(waiting []byte) {
 		batch := s.wholeLines(waiting, math.MaxInt64, partial || len(waiting) < n)
 		if s.style.JSON {
 			if whole := logline.WholeCharacters(batch); len(whole) > 0 {
@@ -50,7 +50,7 @@ func (s *stream) carry(n int, partial bool) (moved int, err error) {
 		s.trial--
 	}
 	// Only now, so that a kill can repeat the batch but not lose it.
-	return discard(s.fd, moved), err
+	return s.discard(moved), err
 }
 
 // splice moves plain output to its one file, in a step that no kill can split.
@@ -68,9 +68,9 @@ func (s *stream) splice(to *sink, n int, partial bool) (moved int, err error) {
 	}
 	byLine := f.writers.Load() > 1 || f.midLine != nil || s.route.Journal
 	if !byLine && int64(n) <= room && !s.stderr {
-		return transfer(s.fd, out, n)
+		return s.transfer(out, n)
 	}
-	peekErr := peek(s.fd, n, func(waiting []byte) {
+	peekErr := s.peek(n, func(waiting []byte) {
 		batch := s.wholeLines(waiting, room, !byLine || partial || len(waiting) < n)
 		if len(batch) == 0 {
 			return
@@ -78,7 +78,7 @@ func (s *stream) splice(to *sink, n int, partial bool) (moved int, err error) {
 		if err = f.beginLine(out, s.voice); err != nil {
 			return
 		}
-		if moved, err = transfer(s.fd, out, len(batch)); moved > 0 {
+		if moved, err = s.transfer(out, len(batch)); moved > 0 {
 			if f.midLine = nil; byLine {
 				f.midLine = s.voice.unfinished(batch[:moved])
 			}
@@ -159,7 +159,7 @@ func (s *stream) note(batch []byte) {
 	if s.stderr {
 		s.recent.add(batch)
 	}
-	if s.route.Journal && len(batch) > 0 {
+	if hasJournal && s.route.Journal && len(batch) > 0 {
 		s.relay.journal.post(entries{app: s.route.App, id: s.route.ID, stderr: s.stderr, lines: string(batch)})
 	}
 }

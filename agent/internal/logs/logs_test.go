@@ -265,7 +265,7 @@ func TestAFIFOsReaderHoldsUpNobody(t *testing.T) {
 		t.Errorf("dropped only %d bytes", r.Dropped(0))
 	}
 
-	_, err = io.CopyN(io.Discard, reader, int64(pending(int(reader.Fd()))))
+	_, err = io.CopyN(io.Discard, reader, int64(pipe{fd: int(reader.Fd())}.pending()))
 	r.must(err)
 	got := make(chan []byte)
 	go func() {
@@ -404,7 +404,7 @@ func TestABatchStaysInThePipeUntilItIsWritten(t *testing.T) {
 	r := newRig(t)
 	waiting := 0
 	r.Mirror(writerFunc(func(p []byte) (int, error) {
-		waiting = pending(r.lookup(0)[0].fd)
+		waiting = r.lookup(0)[0].pending()
 		return len(p), nil
 	}), io.Discard)
 	stdout, _ := r.start(0, spec.Patch{"time": true})

@@ -1,28 +1,24 @@
+//go:build !portable
+
 package logs
 
 import (
 	"io/fs"
 	"os"
-	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+const hasJournal = true
 
-// borrow returns a buffer of n bytes. Buffers grow only as batches do.
-func borrow(n int) *[]byte {
-	buffer := buffers.Get().(*[]byte)
-	*buffer = slices.Grow((*buffer)[:0], n)[:n]
-	return buffer
+// A pipe is the agent's end of a FIFO, in which bytes stay until they are written.
+type pipe struct {
+	fd int // -1 before the first route and after close
 }
 
-func giveBack(buffer *[]byte) { buffers.Put(buffer) }
-
-// pending returns how many bytes wait in a pipe.
-func pending(pipe int) int {
-	n, _ := unix.IoctlGetInt(pipe, unix.TIOCINQ) // it cannot fail on a pipe
+// pending returns how many bytes wait.
+func (p pipe) pending() int {
+	n, _ := unix.IoctlGetInt(p.fd, unix.TIOCINQ) // it cannot fail on a pipe
 	return n
 }
 
@@ -38,10 +34,10 @@ func resizePipe(pipe, size int) (ok bool) {
 }
 
 // peek shows look the first of n waiting bytes, and leaves them in the pipe.
-func peek(pipe, n int, look func([]byte)) error {
+func (p pipe) peek(n int, look func([]byte)) error {
 	buffer := borrow(min(n, maxBatch))
 	defer giveBack(buffer)
-	n, err := readAhead(pipe, *buffer)
+	n, err := readAhead(p.fd, *buffer)
 	if err == nil {
 		look((*buffer)[:n])
 	}
@@ -66,8 +62,8 @@ func readAhead(pipe int, buffer []byte) (int, error) {
 }
 
 // transfer moves up to n waiting bytes to out, in one step that no kill can split.
-func transfer(pipe int, out *os.File, n int) (int, error) {
-	moved, err := unix.Splice(pipe, nil, int(out.Fd()), nil, n, unix.SPLICE_F_NONBLOCK)
+func (p pipe) transfer(out *os.File, n int) (int, error) {
+	moved, err := unix.Splice(p.fd, nil, int(out.Fd()), nil, n, unix.SPLICE_F_NONBLOCK)
 	if err != nil && err != unix.EINTR {
 		return 0, &fs.PathError{Op: "write", Path: out.Name(), Err: err}
 	}
@@ -75,12 +71,12 @@ func transfer(pipe int, out *os.File, n int) (int, error) {
 }
 
 // discard takes up to n waiting bytes out of a pipe, and returns how many.
-func discard(pipe, n int) int {
+func (p pipe) discard(n int) int {
 	buffer := borrow(min(n, defaultPipeSize))
 	defer giveBack(buffer)
 	taken := 0
 	for taken < n {
-		read, err := unix.Read(pipe, (*buffer)[:min(n-taken, len(*buffer))])
+		read, err := unix.Read(p.fd, (*buffer)[:min(n-taken, len(*buffer))])
 		if err != nil || read == 0 {
 			break
 		}

@@ -31,6 +31,7 @@ type Relay struct {
 	mirror  atomic.Pointer[mirror]
 	grown   atomic.Int32 // pipes of floodPipeSize
 	moving  sync.RWMutex // shared by the batches on their way
+	holding sync.RWMutex // shared by the streams that have read ahead
 
 	mu    sync.Mutex
 	rows  map[int]*pair
@@ -67,8 +68,12 @@ func (r *Relay) Empty(route Route, owner *account.Account) error {
 
 // Pause returns once no batch is half written. None starts until resume.
 func (r *Relay) Pause() (resume func()) {
+	r.holding.Lock()
 	r.moving.Lock()
-	return r.moving.Unlock
+	return func() {
+		r.moving.Unlock()
+		r.holding.Unlock()
+	}
 }
 
 // Ends opens the app's ends of a row's FIFOs, after [Relay.Direct], for a new
@@ -130,8 +135,8 @@ func (r *Relay) pair(id int) *pair {
 	defer r.mu.Unlock()
 	if r.rows[id] == nil {
 		r.rows[id] = &pair{
-			{relay: r, name: fmt.Sprint("o", id), fd: -1, voice: &voice{}},
-			{relay: r, name: fmt.Sprint("e", id), stderr: true, fd: -1, voice: &voice{}},
+			{relay: r, name: fmt.Sprint("o", id), pipe: pipe{fd: -1}, voice: &voice{}},
+			{relay: r, name: fmt.Sprint("e", id), stderr: true, pipe: pipe{fd: -1}, voice: &voice{}},
 		}
 	}
 	return r.rows[id]

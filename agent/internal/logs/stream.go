@@ -42,8 +42,8 @@ type stream struct {
 	stderr  bool
 	dropped atomic.Int64
 
-	mu      sync.Mutex
-	fd      int // the agent's end; -1 before the first route and after close
+	mu sync.Mutex
+	pipe
 	route   Route
 	style   logline.Style
 	sinks   []*sink
@@ -176,7 +176,7 @@ func (s *stream) turn(partial bool) (moved int, more bool) {
 	if s.fd < 0 {
 		return 0, false
 	}
-	waiting := pending(s.fd)
+	waiting := s.pending()
 	if waiting == 0 {
 		return 0, s.relay.poller.Once(s.fd, s.pump) != nil
 	}
@@ -239,7 +239,7 @@ func (s *stream) drain() {
 	if s.fd < 0 {
 		return
 	}
-	for n := pending(s.fd); n > 0; {
+	for n := s.pending(); n > 0; {
 		moved := s.move(n, true)
 		if moved == 0 {
 			return
