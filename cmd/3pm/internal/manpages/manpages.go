@@ -1,6 +1,6 @@
-// Command manpages writes 3pm's man pages, from its help, into a folder. Only
-// the package build runs it.
-package main
+// Package manpages owns 3pm's man pages, which follow from its help. Only the
+// package build uses it, through write.go.
+package manpages
 
 import (
 	"fmt"
@@ -15,18 +15,8 @@ import (
 	"threepm/cmd/3pm/internal/cli"
 )
 
-func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: manpages DIR")
-		os.Exit(2)
-	}
-	if err := writeAll(os.Args[1]); err != nil {
-		fmt.Fprintln(os.Stderr, "manpages:", err)
-		os.Exit(1)
-	}
-}
-
-func writeAll(dir string) error {
+// WriteAll writes every page into a folder.
+func WriteAll(dir string) error {
 	root := cli.Commands()
 	for _, cmd := range append(listed(root), root) {
 		if err := os.WriteFile(filepath.Join(dir, title(cmd)+".1"), []byte(page(cmd)), 0o644); err != nil {

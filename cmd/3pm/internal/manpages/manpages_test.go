@@ -1,4 +1,4 @@
-package main
+package manpages
 
 import (
 	"os"
@@ -13,7 +13,7 @@ func TestPagesReadAsTheHelpDoes(t *testing.T) {
 		t.Skip("needs groff, which is not on PATH")
 	}
 	dir := t.TempDir()
-	if err := writeAll(dir); err != nil {
+	if err := WriteAll(dir); err != nil {
 		t.Fatal(err)
 	}
 	pages, _ := filepath.Glob(filepath.Join(dir, "*.1"))
