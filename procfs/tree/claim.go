@@ -11,9 +11,9 @@ import (
 type Origin func(pid int) (marker procfs.Marker, uid int)
 
 // Claim joins each candidate to the tree it belongs to, and returns those that
-// belong to none, in the same array. If only is not nil, no other tree grows.
+// belong to none, in the same array.
 // Origin is costly, so it is asked at most once per process, as a last resort.
-func (f *Forest) Claim(candidates []Process, only *Tree, origin Origin) []Process {
+func (f *Forest) Claim(candidates []Process, origin Origin) []Process {
 	if len(candidates) == 0 {
 		return candidates
 	}
@@ -30,7 +30,7 @@ func (f *Forest) Claim(candidates []Process, only *Tree, origin Origin) []Proces
 		before := len(candidates)
 		candidates = slices.DeleteFunc(candidates, func(p Process) bool {
 			t := find(p.Stat)
-			if t == nil || t.Confined || p.Start < t.Leader.Start || (only != nil && t != only) {
+			if t == nil || t.Confined || p.Start < t.Leader.Start {
 				return false
 			}
 			f.Join(t, p)

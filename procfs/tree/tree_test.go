@@ -108,7 +108,7 @@ func TestMembership(t *testing.T) {
 			if tt.leaderDead {
 				a.leave(0)
 			}
-			a.forest.Claim(tt.candidates, nil, func(pid int) (procfs.Marker, int) {
+			a.forest.Claim(tt.candidates, func(pid int) (procfs.Marker, int) {
 				if pid == 200 {
 					return tt.env, tt.uid
 				}
@@ -121,11 +121,11 @@ func TestMembership(t *testing.T) {
 	}
 }
 
-func TestClaimForOneTreeLeavesTheOthers(t *testing.T) {
+func TestClaimServesEveryTree(t *testing.T) {
 	a := newApp()
 	other := a.forest.Add(Root{Marker: marker(3), Leader: procfs.Identity{PID: 300, Start: 50}})
-	rest := a.forest.Claim([]Process{process(101, 60, 100, 100, 100), process(301, 60, 300, 300, 300)}, other, nil)
-	if len(rest) != 1 || rest[0].PID != 101 || a.forest.Owner(301) != other {
+	rest := a.forest.Claim([]Process{process(101, 60, 100, 100, 100), process(301, 60, 300, 300, 300)}, nil)
+	if len(rest) != 0 || a.forest.Owner(101) != a.Tree || a.forest.Owner(301) != other {
 		t.Errorf("left over %v, and 301 is in %v", rest, a.forest.Owner(301))
 	}
 	if a.forest.Remove(other); a.forest.Owner(301) != nil {

@@ -21,8 +21,11 @@ type finder struct {
 	list    func() ([]int, error)
 	self    int
 
-	// strangers are the pids that the last sweep found to belong to no tree.
+	// strangers are the pids that the last search found to belong to no tree.
 	strangers map[int]bool
+	// rest is what searches since the last sweep have left of the targets' windows,
+	// or nil if there was none. Sweeps pay it no heed.
+	rest []window
 	// unaudited counts the sweeps since the first search after the last audit.
 	unaudited int
 	// hostSize is the number of processes in the last listing. Audits are as many
@@ -48,13 +51,13 @@ func (f *finder) sweep(targets []*tracked) {
 	if wanted != (span{}) || f.unaudited > 0 {
 		f.unaudited++
 	}
-	strangers, err := f.search(wanted, nil)
-	f.strangers = strangers
+	strangers, err := f.search(wanted)
+	f.strangers, f.rest = strangers, nil
 	for _, t := range targets {
 		if err != nil {
 			t.stir() // and its window stays, so that the next sweep covers this one
 		} else {
-			t.window, t.rest = t.window.advance(cursor), window{}
+			t.window = t.window.advance(cursor)
 		}
 	}
 }
@@ -65,30 +68,37 @@ func (f *finder) auditIfDue() {
 		return
 	}
 	f.forgetStrangers()
-	if strangers, err := f.search(window{}.span(f.lastPID()), nil); err == nil {
+	if strangers, err := f.search(window{}.span(f.lastPID())); err == nil {
 		f.strangers, f.unaudited = strangers, 0
 	}
 }
 
-// complete finds the missing members of one tree, between sweeps. A long search
-// serves all the targets, or a command on all of them would repeat it for each.
-// If the listing fails, the members that are known are the best answer.
-func (f *finder) complete(t *tracked, targets []*tracked) {
+// admit prepares for the search of a new target's window.
+func (f *finder) admit(w window) {
+	f.forgetStrangers() // some of them may be its members
+	if f.rest != nil {
+		f.rest = append(f.rest, w)
+	}
+}
+
+// complete finds the missing members of all trees, between sweeps. A stop of many
+// rows calls it for each, so it leaves little for the next call to do.
+func (f *finder) complete(targets []*tracked) {
+	if f.rest == nil {
+		for _, t := range targets {
+			if t.leaf == nil {
+				f.rest = append(f.rest, t.window)
+			}
+		}
+	}
 	cursor := f.lastPID()
-	wanted := t.unsearched().span(cursor)
-	if wanted.short() || cursor == 0 {
-		_, _ = f.search(wanted, t.Tree)
-		return
+	var wanted span
+	for _, w := range f.rest {
+		wanted = wanted.union(w.span(cursor))
 	}
-	for _, other := range targets {
-		if other.leaf == nil {
-			wanted = wanted.union(other.unsearched().span(cursor))
-		}
-	}
-	if _, err := f.search(wanted, nil); err == nil {
-		for _, other := range targets {
-			other.rest = windowFrom(max(1, cursor-overlap))
-		}
+	// If the listing fails, the members that are known are the best answer.
+	if strangers, err := f.search(wanted); err == nil {
+		f.strangers, f.rest = strangers, []window{wanted.rest()}
 	}
 }
 
@@ -111,7 +121,7 @@ func (f *finder) pids(s span) ([]int, error) {
 
 // search offers the forest the processes of a span. It returns the pids that
 // need no second look.
-func (f *finder) search(s span, only *tree.Tree) (map[int]bool, error) {
+func (f *finder) search(s span) (map[int]bool, error) {
 	if s == (span{}) {
 		return nil, nil
 	}
@@ -132,7 +142,7 @@ func (f *finder) search(s span, only *tree.Tree) (map[int]bool, error) {
 	}
 
 	undecided := make(map[int]bool)
-	rest := f.forest.Claim(candidates, only, func(pid int) (procfs.Marker, int) {
+	rest := f.forest.Claim(candidates, func(pid int) (procfs.Marker, int) {
 		marker, uid, err := f.origin(pid)
 		undecided[pid] = errors.Is(err, procfs.ErrNoEnviron)
 		return marker, uid

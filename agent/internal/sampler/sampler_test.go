@@ -348,3 +348,14 @@ func TestMembersOfAdoptedTreesShareOneListing(t *testing.T) {
 	cursor = late.PID
 	wantMembers(t, s.Members(apps[2].Marker), apps[2].Leader, orphans[2], late)
 }
+
+func TestMembersOfATreeTrackedSinceTheLastSearch(t *testing.T) {
+	a, late := startApp(t, 0), startApp(t, 1)
+	marked := late.sleeper(orphan)
+	s := tracking(a)
+	s.table.period = time.Hour // however slowly they started, they are fresh
+	s.table.finder.lastPID = func() int { return marked.PID + 2*overlap }
+	wantMembers(t, s.Members(a.Marker), a.Leader)
+	s.Track(late.Target)
+	wantMembers(t, s.Members(late.Marker), late.Leader, marked)
+}

@@ -1,7 +1,6 @@
 package sampler
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -20,14 +19,8 @@ type tracked struct {
 	// that runs can make one, so an idle tree stays at zero.
 	searches int
 	window   window
-	// rest is what a long search since the last sweep has left of the window, if
-	// there was one. Sweeps pay it no heed: they look twice to be sure.
-	rest    window
-	removed bool
+	removed  bool
 }
-
-// unsearched is where to look for members between sweeps.
-func (t *tracked) unsearched() window { return cmp.Or(t.rest, t.window) }
 
 // stir notes that the tree may have grown. It takes two searches to be sure:
 // the first can meet a fork or an exec half done.
@@ -101,7 +94,7 @@ func (tb *table) add(target Target) {
 	}
 	tb.targets = append(tb.targets, t)
 	tb.byMarker[target.Marker] = t
-	tb.finder.forgetStrangers() // some of them may be this tree's
+	tb.finder.admit(t.window)
 }
 
 // sweep appends one sample per target.
@@ -151,7 +144,7 @@ func (tb *table) members(marker procfs.Marker) []Member {
 	if t.leaf != nil {
 		tb.readLeafMembers(t)
 	} else {
-		tb.finder.complete(t, tb.targets)
+		tb.finder.complete(tb.targets)
 	}
 	tb.welcome(t)
 	return t.Members()

@@ -48,8 +48,14 @@ type span struct {
 // picks reports whether a pid from the listing is in the span.
 func (s span) picks(pid int) bool { return pid >= s.first || pid <= s.cursor }
 
-// short reports whether the span is cheap enough to search for one tree alone.
-func (s span) short() bool { return !s.list && s.cursor-s.first < 2*overlap }
+// rest returns what needs another look once the span has been searched.
+func (s span) rest() window {
+	first := max(1, s.cursor-overlap)
+	if !s.list {
+		first = max(first, s.first)
+	}
+	return windowFrom(first)
+}
 
 // union returns a span that covers two with the same cursor. The zero span is empty.
 func (s span) union(other span) span {
