@@ -37,6 +37,10 @@ func TestImportRules(t *testing.T) {
 			"threepm/cmd/3pm-agent", linked, `(?i)toml|yaml|cobra|charm|bubbletea|tcell|tview`,
 			"the agent stays in memory, and only the CLI reads files of apps or draws on a terminal",
 		},
+		{
+			"threepm/cmd/...", linked, `gopsutil|fsnotify`,
+			"they are for macOS, and Linux's programs stay small",
+		},
 	} {
 		var stderr strings.Builder
 		list := exec.CommandContext(t.Context(), "go", "list", "-f", rule.imports, rule.packages)

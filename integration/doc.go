@@ -39,7 +39,8 @@
 //
 // The condition [cgroup2] holds where /sys/fs/cgroup is cgroup v2, [exitinfo]
 // where the kernel tells the exit status of an adopted app, [pidns] where unshare
-// can make a PID namespace, and [root] for root.
+// can make a PID namespace, [root] for root, and [portable] under -tags portable,
+// which builds the programs with the code that macOS runs.
 //
 // # Waiting
 //

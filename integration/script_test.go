@@ -60,7 +60,7 @@ func condition(name string) (bool, error) {
 	switch name {
 	case "cgroup2":
 		_, err := os.Stat("/sys/fs/cgroup/cgroup.controllers")
-		return err == nil, nil
+		return err == nil && !harness.Portable(), nil
 	case "exitinfo":
 		return harness.KernelKeepsExits(), nil
 	case "pidns":
@@ -69,6 +69,8 @@ func condition(name string) (bool, error) {
 			return false, fmt.Errorf("CI must allow unshare --pid: %w", err)
 		}
 		return err == nil, nil
+	case "portable":
+		return harness.Portable(), nil
 	case "root":
 		return os.Geteuid() == 0, nil
 	}

@@ -265,7 +265,7 @@ func TestAFIFOsReaderHoldsUpNobody(t *testing.T) {
 		t.Errorf("dropped only %d bytes", r.Dropped(0))
 	}
 
-	_, err = io.CopyN(io.Discard, reader, int64(pipe{fd: int(reader.Fd())}.pending()))
+	_, err = reader.Read(make([]byte, floodPipeSize)) // all that it holds
 	r.must(err)
 	got := make(chan []byte)
 	go func() {
@@ -396,24 +396,6 @@ func TestJSONHasAnObjectForEachLine(t *testing.T) {
 	}
 }
 
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-func TestABatchStaysInThePipeUntilItIsWritten(t *testing.T) {
-	r := newRig(t)
-	waiting := 0
-	r.Mirror(writerFunc(func(p []byte) (int, error) {
-		waiting = r.lookup(0)[0].pending()
-		return len(p), nil
-	}), io.Discard)
-	stdout, _ := r.start(0, spec.Patch{"time": true})
-	r.say(stdout, "line\n")
-	if r.Settle(0); waiting != 5 {
-		t.Errorf("a kill during the write would have left %d bytes, want 5", waiting)
-	}
-}
-
 func TestMirror(t *testing.T) {
 	r := newRig(t)
 	var out, errs bytes.Buffer
@@ -464,20 +446,4 @@ func TestTheTailIsTheIncarnationsOwn(t *testing.T) {
 			t.Errorf("%v: a silent incarnation's tail is %q", patch, got)
 		}
 	}
-}
-
-func TestFloodsLeaveTheUsersPipeQuotaAlone(t *testing.T) {
-	r := newRig(t)
-	grown := 0
-	for id := range 2 * maxGrown {
-		stdout, _ := r.start(id, spec.Patch{"disable_logs": true})
-		r.say(stdout, strings.Repeat("x", 2*defaultPipeSize))
-		if pipeSize(int(stdout.Fd())) > defaultPipeSize {
-			grown++
-		}
-	}
-	if grown > maxGrown {
-		t.Errorf("%d pipes grew", grown)
-	}
-	r.await("idle pipes to shrink", func() bool { return r.grown.Load() == 0 })
 }

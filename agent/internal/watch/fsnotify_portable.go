@@ -25,6 +25,7 @@ type kernel struct {
 	folders map[string]watched
 	paths   map[handle]string
 	inodes  map[inode]handle
+	moved   string // the last folder that moved away, of which it and its parent both tell
 }
 
 type watched struct {
@@ -108,6 +109,14 @@ func (k *kernel) translate(from fsnotify.Event) []event {
 	own, isWatched := k.folders[path]
 	info, err := os.Lstat(path)
 	e := event{in: k.folders[filepath.Dir(path)].handle, name: filepath.Base(path), kind: kindOf(from.Op), folder: isWatched}
+	switch {
+	case path == k.moved && e.kind == movedAway:
+		return nil
+	case path == k.moved && e.kind == arrived:
+		k.moved = ""
+	case isWatched && e.kind == movedAway:
+		k.moved = path
+	}
 	if err == nil {
 		e.folder = info.IsDir()
 	} else if isWatched && e.kind == deleted {

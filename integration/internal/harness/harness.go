@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -20,7 +21,7 @@ import (
 const Patience = 30 * time.Second
 
 // Build builds 3pm and 3pm-agent into a folder that lasts as long as the test,
-// and returns that folder. They get the race detector if the test has it.
+// and returns that folder. They get the test's build tags and race detector.
 func Build(t testing.TB) string {
 	t.Helper()
 	bin := t.TempDir()
@@ -42,7 +43,7 @@ func BuildProgram(t testing.TB, pkg string, flags ...string) string {
 
 func goBuild(t testing.TB, cgo string, args ...string) {
 	t.Helper()
-	build := exec.CommandContext(t.Context(), "go", append([]string{"build", "-buildvcs=false"}, args...)...)
+	build := exec.CommandContext(t.Context(), "go", append([]string{"build", "-buildvcs=false", "-tags=" + buildSetting("-tags")}, args...)...)
 	build.Env = append(os.Environ(), "CGO_ENABLED="+cgo)
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the programs: %v\n%s", err, output)
@@ -50,9 +51,21 @@ func goBuild(t testing.TB, cgo string, args ...string) {
 }
 
 // Racing reports whether the test has the race detector.
-func Racing() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+func Racing() bool { return buildSetting("-race") == "true" }
+
+// Portable reports whether the test, and so the programs, have the code that
+// macOS runs in place of Linux's own.
+func Portable() bool { return slices.Contains(strings.Split(buildSetting("-tags"), ","), "portable") }
+
+func buildSetting(key string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == key {
+				return setting.Value
+			}
+		}
+	}
+	return ""
 }
 
 // A Skipper is the part of a test, or of a script, that [Need] uses.

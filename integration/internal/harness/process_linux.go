@@ -18,7 +18,7 @@ func KernelKeepsExits() bool {
 	var major, minor int
 	_ = unix.Uname(&name) // without a release, the answer is no
 	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	return major > 6 || major == 6 && minor >= 15
+	return !Portable() && (major > 6 || major == 6 && minor >= 15)
 }
 
 // Alive reports whether a process runs. A zombie does not: when an orphan is
