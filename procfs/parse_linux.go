@@ -73,13 +73,6 @@ func parseUID(status []byte) (int, error) {
 	return int(uid), err
 }
 
-func parsePSS(rollup []byte) (int64, error) {
-	_, rest, _ := bytes.Cut(rollup, []byte("\nPss:"))
-	figure, _, _ := bytes.Cut(rest, []byte(" kB"))
-	kibibytes, err := parseInt(bytes.TrimSpace(figure))
-	return kibibytes << 10, err
-}
-
 func parseInt(text []byte) (int64, error) {
 	n, err := strconv.ParseInt(string(text), 10, 64)
 	if err != nil {

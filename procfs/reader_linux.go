@@ -163,3 +163,10 @@ func (r *Reader) read(limit int) ([]byte, error) {
 		}
 	}
 }
+
+func parsePSS(rollup []byte) (int64, error) {
+	_, rest, _ := bytes.Cut(rollup, []byte("\nPss:"))
+	figure, _, _ := bytes.Cut(rest, []byte(" kB"))
+	kibibytes, err := parseInt(bytes.TrimSpace(figure))
+	return kibibytes << 10, err
+}

@@ -19,11 +19,12 @@ type pipe struct {
 
 // pending returns how many bytes wait.
 func (s *stream) pending() int {
-	if len(s.ahead) == 0 {
+	switch {
+	case len(s.ahead) == 0:
 		s.relay.holding.RLock()
-	} else if s.relay.holding.TryRLock() {
+	case s.relay.holding.TryRLock():
 		s.relay.holding.RUnlock()
-	} else {
+	default:
 		return len(s.ahead) // a pause waits for these to go
 	}
 	buffer := borrow(maxBatch - len(s.ahead))
@@ -41,7 +42,7 @@ func pipeSize(int) int { return 4 * maxBatch }
 func resizePipe(_, _ int) (ok bool) { return false }
 
 // peek shows look the first n waiting bytes.
-func (s *stream) peek(n int, look func([]byte)) error {
+func (s *stream) peek(n int, look func([]byte)) error { //nolint:unparam // its twin can fail
 	look(s.ahead[:n])
 	return nil
 }

@@ -204,7 +204,7 @@ func (s *stream) grow() {
 
 func (s *stream) ungrow() {
 	if s.shrink != nil {
-		resizePipe(s.fd, defaultPipeSize) // if it is too full for that, its next turn counts it again
+		_ = resizePipe(s.fd, defaultPipeSize) // if it is too full for that, its next turn counts it again
 		s.shrink.Stop()
 		s.shrink = nil
 		s.relay.grown.Add(-1)
