@@ -38,9 +38,15 @@ func (l *line) discard() {
 	}
 }
 
-func (l *line) close(kept *keep.Store, name string) {
+// unbind removes the line's address, if that is a file.
+func (l *line) unbind() {
 	if l != nil {
 		unbind(l.fd)
+	}
+}
+
+func (l *line) close(kept *keep.Store, name string) {
+	if l != nil {
 		l.file.Close()
 		kept.Close(name)
 	}

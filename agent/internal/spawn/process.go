@@ -145,6 +145,7 @@ func (p *Process) finish(exit policy.Exit) {
 			p.enclosure.Cleanup()
 		}
 		p.removePIDFile()
+		p.notify.unbind() // the agent may exit as soon as it hears of Vacated
 		p.stderr = p.spawner.Logs.Settle(p.plan.Marker.ID)
 		p.report(policy.Vacated{Gen: gen})
 		p.release()
