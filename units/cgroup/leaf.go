@@ -15,8 +15,8 @@ const Base = Mount + "/3pm"
 
 // Why a host cannot enforce at all.
 var (
-	ErrNotLinux = errors.New("cgroup_enforce is only supported on Linux")
-	ErrNoV2     = errors.New("cgroup_enforce needs cgroup v2 mounted at " + Mount)
+	ErrOnlyLinux = errors.New("cgroup_enforce is only supported on Linux")
+	ErrNoV2      = errors.New("cgroup_enforce needs cgroup v2 mounted at " + Mount)
 )
 
 // A Hierarchy is the tree of leaves under [Base], which only root can use.
@@ -28,7 +28,7 @@ func Host() Hierarchy { return Hierarchy{At(Base)} }
 // Resolve returns the host's controllers, or why it cannot enforce.
 func (h Hierarchy) Resolve() ([]string, error) {
 	if runtime.GOOS != "linux" {
-		return nil, ErrNotLinux
+		return nil, ErrOnlyLinux
 	}
 	controllers, err := h.base.Parent().Controllers()
 	if err != nil {
