@@ -110,7 +110,7 @@ func (p *parent) startAgent() (pid int, link *net.UnixConn, hangUp func(), err e
 		return strings.HasPrefix(entry, "LISTEN_") || strings.HasPrefix(entry, keep.LinkVariable+"=")
 	})
 	env = append(env, keep.BequestVariable+"=1", fmt.Sprintf("%s=%d", keep.LinkVariable, len(files)-1))
-	pid, err = syscall.ForkExec(p.program, []string{p.program}, &syscall.ProcAttr{Env: env, Files: files})
+	pid, err = syscall.ForkExec(p.program, []string{p.program}, &syscall.ProcAttr{Env: env, Files: withRoom(files)})
 	hangUp = giveUpEnd(ends[1])
 	if err != nil {
 		return 0, nil, nil, fmt.Errorf("cannot run %s: %w", p.program, err)
@@ -123,6 +123,18 @@ func (p *parent) startAgent() (pid int, link *net.UnixConn, hangUp func(), err e
 		return 0, nil, nil, err
 	}
 	return pid, conn.(*net.UnixConn), hangUp, nil
+}
+
+// withRoom pads a child's descriptors with closed ones, so that it starts with a
+// large table. Once a program has threads, Linux stalls it for 10 ms or more each
+// time that table doubles: three times while the first hundred apps start.
+func withRoom(files []uintptr) []uintptr {
+	const room, closed = 1000, ^uintptr(0)
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil || limit.Cur <= room {
+		return files
+	}
+	return slices.Concat(files, slices.Repeat([]uintptr{closed}, room-len(files)))
 }
 
 // listen keeps what the agent sends until it has gone, and reports whether it was ever ready.

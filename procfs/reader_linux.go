@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"unicode/utf8"
 	"unsafe"
 
@@ -118,14 +119,24 @@ func (r *Reader) UID(pid int) (int, error) {
 // LastPID returns the pid that the kernel handed out last, or 0 if it does not
 // tell. Pids go up from there until they wrap around.
 func (r *Reader) LastPID() int {
-	r.path = append(r.path[:0], "/proc/sys/kernel/ns_last_pid"...)
-	line, err := r.read(maxLine)
+	fd, err := pidCursor()
 	if err != nil {
 		return 0
 	}
-	pid, _ := parseInt(bytes.TrimSpace(line))
+	// This read cannot block. Told of it, the runtime would wake a thread to watch it.
+	var line [16]byte
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(fd), uintptr(unsafe.Pointer(&line[0])), uintptr(len(line)), 0, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	pid, _ := parseInt(bytes.TrimSpace(line[:n]))
 	return int(pid)
 }
+
+// pidCursor is read at every sweep, and so stays open.
+var pidCursor = sync.OnceValues(func() (int, error) {
+	return unix.Open("/proc/sys/kernel/ns_last_pid", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+})
 
 func (r *Reader) readProcess(pid int, name string, limit int) ([]byte, error) {
 	r.path = strconv.AppendInt(append(r.path[:0], "/proc/"...), int64(pid), 10)

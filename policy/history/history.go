@@ -23,6 +23,7 @@ type Series struct {
 	start policy.Time // of the first point
 	step  time.Duration
 	n     int
+	last  Point
 	// In KiB and tenths of a percent. A step with no sample has no memory.
 	memory [capacity]uint32
 	cpu    [capacity]uint16
@@ -39,13 +40,28 @@ func (s *Series) Add(now policy.Time, period time.Duration, sample Point) {
 	if s.step == 0 || now.Sub(s.start) > 3*Span+2*capacity*s.step {
 		*s = Series{start: now, step: period}
 	}
-	at := s.reach(now)
-	s.memory[at] = max(s.memory[at], uint32(min(max(1, sample.MemoryBytes>>10), math.MaxUint32)))
-	s.cpu[at] = max(s.cpu[at], uint16(min(math.Round(sample.CPUPercent*10), math.MaxUint16)))
-	if at > 1 && s.memory[at-1] == 0 && s.memory[at-2] != 0 && s.step < 2*period {
-		// Sweeps are a little over a period apart, and now and then skip a step.
-		s.memory[at-1], s.cpu[at-1] = s.memory[at-2], s.cpu[at-2]
+	s.last = sample
+	s.put(s.reach(now))
+}
+
+// Stay says that the last sample has held until now. An idle tree is not
+// sampled again until it changes.
+func (s *Series) Stay(now policy.Time) {
+	if s.step == 0 {
+		return
 	}
+	at := s.reach(now)
+	if s.memory[at] != 0 {
+		return
+	}
+	for s.n = at; at > 0 && s.memory[at-1] == 0; at-- {
+		s.put(at - 1)
+	}
+}
+
+func (s *Series) put(at int) {
+	s.memory[at] = max(s.memory[at], uint32(min(max(1, s.last.MemoryBytes>>10), math.MaxUint32)))
+	s.cpu[at] = max(s.cpu[at], uint16(min(math.Round(s.last.CPUPercent*10), math.MaxUint16)))
 }
 
 // reach makes room for the point that now falls in, and returns its index.

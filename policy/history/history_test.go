@@ -15,6 +15,7 @@ func fill(s *Series, seconds int, memory func(second int) int64) policy.Time {
 	now := epoch
 	for second := range seconds {
 		now = epoch.Add(time.Duration(second) * (time.Second + time.Millisecond))
+		s.Stay(now)
 		s.Add(now, time.Second, Point{memory(second), 12.5})
 	}
 	return now
@@ -81,6 +82,23 @@ func TestTimeLeftIsForSteadyGrowthAlone(t *testing.T) {
 		left, ok := TimeLeft(points, step, 300<<20)
 		if ok != (test.want != 0) || left.Round(time.Second) != test.want {
 			t.Errorf("%s: got %s, %t; want %s", name, left, ok, test.want)
+		}
+	}
+}
+
+func TestAnIdleTreeKeepsItsLastSample(t *testing.T) {
+	for _, idle := range []time.Duration{10 * time.Second, 100 * time.Hour} {
+		var s Series
+		now := fill(&s, 3, func(int) int64 { return 1 << 20 }).Add(idle)
+		s.Stay(now)
+		points, step := s.Points(now)
+		if span := time.Duration(len(points)) * step; span != min(Span, 2*time.Second+idle) {
+			t.Errorf("after %s the points span %s", idle, span)
+		}
+		for _, p := range points {
+			if p.MemoryBytes != 1<<20 {
+				t.Fatalf("after %s a point is %+v", idle, p)
+			}
 		}
 	}
 }

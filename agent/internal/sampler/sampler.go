@@ -82,8 +82,9 @@ func (s *Sampler) Members(marker procfs.Marker) []Member {
 	return s.table.members(marker)
 }
 
-// Run delivers one sample per target every period, until ctx ends. The slice is
-// reused once deliver returns. With nothing tracked, Run sleeps without a timer.
+// Run sweeps every period until ctx ends, and delivers one sample per target
+// unless all are idle, unchanged and within their limits. The slice is reused once
+// deliver returns. With nothing tracked, Run sleeps without a timer.
 func (s *Sampler) Run(ctx context.Context, deliver func([]Sample)) {
 	// Not a ticker: after a slow delivery it would fire twice in a row, and a
 	// very short period turns a short burst into a high CPU figure.
@@ -102,7 +103,7 @@ func (s *Sampler) Run(ctx context.Context, deliver func([]Sample)) {
 		if !alarm.wait() {
 			return
 		}
-		if samples = s.sweep(samples[:0]); len(samples) > 0 {
+		if samples = s.sweep(samples[:0]); len(samples) > 0 && s.takeNews() {
 			deliver(samples)
 		}
 	}
@@ -114,6 +115,14 @@ func (s *Sampler) sweep(samples []Sample) []Sample {
 	defer s.mu.Unlock()
 	s.table.apply(s.inbox.take())
 	return s.table.sweep(samples)
+}
+
+func (s *Sampler) takeNews() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	news := s.table.news
+	s.table.news = false
+	return news
 }
 
 func (s *Sampler) audit() {

@@ -19,6 +19,7 @@ type tracked struct {
 	// that runs can make one, so an idle tree stays at zero.
 	searches int
 	window   window
+	last     Sample
 	removed  bool
 }
 
@@ -40,11 +41,20 @@ func (t *tracked) spoil() {
 	}
 }
 
+// isNews reports whether a guard or a user could make anything of a sample that
+// they could not of the last.
+func (t *tracked) isNews(s *Sample) bool {
+	same := s.Tree == t.last.Tree && s.Leader == t.last.Leader && len(s.Members) == len(t.last.Members) &&
+		(len(s.Members) == 0 || &s.Members[0] == &t.last.Members[0])
+	return !same || s.Tree.CPUPercent > 0 || t.memoryLimit > 0 && s.Tree.MemoryBytes > t.memoryLimit
+}
+
 // table is everything that sweeps remember. It is for one goroutine at a time.
 type table struct {
 	period   time.Duration
 	epoch    time.Time
 	sweeps   int
+	news     bool // something has changed since the last delivery
 	targets  []*tracked
 	byMarker map[procfs.Marker]*tracked
 	forest   *tree.Forest
@@ -65,6 +75,7 @@ func newTable(period time.Duration) *table {
 }
 
 func (tb *table) apply(changes []change) {
+	tb.news = tb.news || len(changes) > 0
 	for _, c := range changes {
 		switch t := tb.byMarker[c.target.Marker]; {
 		case t == nil && !c.untrack:
@@ -128,7 +139,9 @@ func (tb *table) sweep(samples []Sample) []Sample {
 			tb.confirmMemory(t)
 		}
 		total, leader := t.Sample(t.reading)
-		samples = append(samples, Sample{Marker: t.Marker, Tree: total, Leader: leader, Members: t.Members()})
+		sample := Sample{Marker: t.Marker, Tree: total, Leader: leader, Members: t.Members()}
+		tb.news = tb.news || t.isNews(&sample)
+		samples, t.last = append(samples, sample), sample
 	}
 	return samples
 }
