@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"threepm/agent/api"
 	"threepm/agent/home"
@@ -40,10 +41,29 @@ func RunRuntime(descriptor string) error {
 	case <-a.stopAsked.Done():
 	case <-a.killed:
 	case err = <-over:
-		a.log.Info("no app runs or will run again")
 	}
-	a.shutdown()
+	a.shutdownInTime()
 	return err
+}
+
+// shutdownInTime gives the apps all the time that they are due. Once they have
+// gone, it does not wait long for a log that nobody reads.
+func (a *agent) shutdownInTime() {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		a.shutdown()
+	}()
+	for vacant := false; ; vacant = a.apps.Vacant() {
+		select {
+		case <-done:
+			return
+		case <-time.After(time.Second):
+			if vacant {
+				return
+			}
+		}
+	}
 }
 
 func readRequest(descriptor string) (request api.StartRequest, err error) {
@@ -91,6 +111,7 @@ func (a *agent) runToEnd(request api.StartRequest) error {
 	for _, notice := range result.Notices {
 		a.log.Warn(notice)
 	}
+	defer a.log.Info("no app runs or will run again")
 	for {
 		switch fate, failed := a.apps.Fate(); fate {
 		case policy.Finished:

@@ -69,6 +69,7 @@ func (a *agent) supervise(found inheritance) error {
 		Home: a.home, Lineage: a.lineage, Now: monotonicClock(), SamplePeriod: period,
 		CPUs:       func() int { return cgroup.CPUs(os.DirFS("/"), runtime.NumCPU()) },
 		LeaderOnly: os.Getenv("THREEPM_PROCESS_TREE") == "off", Ephemeral: a.foreground,
+		Members: samples.Members,
 		Spawner: realSpawner{a.spawner}, Logs: relay, Sockets: sockets, Busy: a.broom.Busy, Ledger: book, Book: endings.Book(a.records.Endings()), Log: a.log,
 	})
 	if err := a.apps.Restore(past.Entries, found.occasion); err != nil {

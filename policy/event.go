@@ -113,8 +113,17 @@ type (
 		Gen       uint64
 		Cause     Cause // for a trip, an exit and a restart
 		Exit      Exit  // for an exit
+		Life      Life  // for an exit and a failed spawn
 	}
 )
+
+// A Life is what an incarnation came to, beyond the cause of its end.
+type Life struct {
+	Span        time.Duration // from its spawn until it was gone
+	NeverReady  bool
+	Replacement bool // a reload made it, and it never took over
+	Restarted   bool // the next one follows on purpose
+}
 
 func (Spawn) effect()    {}
 func (Signal) effect()   {}

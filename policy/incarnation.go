@@ -39,7 +39,7 @@ func (e SpawnFailed) apply(t *step) {
 		return
 	}
 	t.LastFailure = e
-	t.do(Announce{Milestone: MilestoneSpawnFailed, Gen: i.Gen})
+	t.do(Announce{Milestone: MilestoneSpawnFailed, Gen: i.Gen, Life: Life{Replacement: i.Standby}})
 	switch {
 	case i.ending() || i == &t.Other:
 		t.over(i)
@@ -159,7 +159,9 @@ func (e Vacated) apply(t *step) {
 		return
 	}
 	t.LastEnding = Ending{i.Gen, i.Cause, i.Exit}
-	t.do(Announce{MilestoneExit, i.Gen, i.Cause, i.Exit})
+	t.do(Announce{MilestoneExit, i.Gen, i.Cause, i.Exit, Life{
+		Span: t.now.Sub(i.SpawnedAt), NeverReady: i.OnlineAt == 0, Replacement: i.Standby, Restarted: t.Then == ThenRestart,
+	}})
 	t.over(i)
 }
 

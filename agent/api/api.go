@@ -105,6 +105,9 @@ type StartRequest struct {
 	// Reload replaces the rows of an app that shares a socket one by one, with no
 	// request lost. If a replacement fails, the app keeps its spec.
 	Reload bool `json:"reload,omitempty"`
+	// InPlace scales and limits a running app that differs in nothing else, and
+	// restarts none of its rows.
+	InPlace bool `json:"in_place,omitempty"`
 }
 
 // ShellUpdate is a way to combine a caller's environment with a stored one.

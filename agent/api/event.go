@@ -30,6 +30,11 @@ type Ending struct {
 	Name     string    `json:"name"`
 	Gen      uint64    `json:"gen"`
 	UptimeMS int64     `json:"uptime_ms"` // when its end began
+	// LifetimeMS runs from its spawn until it was gone. NeverReady says that none of it was uptime.
+	LifetimeMS int64 `json:"lifetime_ms"`
+	NeverReady bool  `json:"never_ready,omitempty"`
+	// Replacement says that a reload made it, and that it never took over from the one before.
+	Replacement bool `json:"replacement,omitempty"`
 	Exit
 	// Cause is the reason in words, with a guard's figures and the heaviest member.
 	Cause string `json:"cause"`

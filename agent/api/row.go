@@ -32,6 +32,7 @@ type Summary struct {
 // A Row is one instance of an app.
 type Row struct {
 	Summary
+	Judged Judged `json:"judged"`
 	// StartedAt is when the latest incarnation was spawned; nil before the first.
 	StartedAt *time.Time `json:"started_at"`
 	// Wanted says that the row should run: it was started, and has not been stopped or finished.
@@ -54,6 +55,13 @@ type Row struct {
 	ErrorFile       string    `json:"error_file"`
 	LogFile         *string   `json:"log_file"` // the file of both streams, if there is one
 	Spec            spec.View `json:"spec"`
+}
+
+// Judged is the part of a row's usage that its guards hold against the limits.
+type Judged struct {
+	Scope       spec.LimitScope `json:"scope"`
+	CPUPercent  float64         `json:"cpu_percent"`
+	MemoryBytes int64           `json:"memory_bytes"`
 }
 
 // Kernel says what the kernel has done to enforce a row's limits.

@@ -53,7 +53,7 @@ export interface Settings {
   /** what the guards judge: tree, or leader for the spawned pid alone */
   limit_scope?: "tree" | "leader";
   /** trip only on an excess that lasts this long */
-  guard_window?: string | number;
+  guard_window?: string;
   /** how memory is counted: rss, or pss to count shared pages once */
   memory_metric?: "rss" | "pss";
   /** have the kernel enforce the two limits in a cgroup of the app's own */
@@ -139,6 +139,7 @@ export interface Row {
   memory_bytes: number;
   other_processes: number;
   waiting_for?: string[];
+  judged: Judged;
   started_at: string | null;
   wanted: boolean;
   restarts_by_reason: Partial<Record<Reason, number>>;
@@ -177,6 +178,12 @@ export interface Event {
 }
 
 export type Status = "launching" | "online" | "stopping" | "stopped" | "waiting restart" | "errored";
+
+export interface Judged {
+  scope: string;
+  cpu_percent: number;
+  memory_bytes: number;
+}
 
 export type Reason = "exit" | "memory" | "cpu" | "oom" | "health" | "watch" | "cron" | "reload" | "unready" | "user" | "shutdown";
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 )
 
 // A Patch is some settings as a user gave them, by key. Its values are what a
@@ -28,6 +29,12 @@ func keyErrorf(key, format string, args ...any) error {
 	return &KeyError{key, fmt.Errorf(format, args...)}
 }
 
+const (
+	guardWindowKey = "guard_window"
+	// leastBareWindow is where a number stops being a likely slip for seconds.
+	leastBareWindow = 100
+)
+
 // With returns s with the patch laid over it: env is merged by name, and any
 // other setting is replaced. The error is a [*KeyError]. The result may still
 // fail [Spec.Validate], as a later patch can complete it.
@@ -37,10 +44,18 @@ func (s Spec) With(patch Patch) (Spec, error) {
 		if !ok {
 			return s, keyErrorf(key, "unknown key; did you mean %s?", Nearest(key, Keys()))
 		}
-		if patch[key] == nil {
+		value := patch[key]
+		if key == guardWindowKey {
+			if n, bare := asNumber(value); bare && n > 0 && n < leastBareWindow {
+				return s, keyErrorf(key, "a bare %v would be milliseconds; give a unit, as in %[1]vs", n)
+			} else if value == none {
+				value = nil
+			}
+		}
+		if value == nil {
 			defaults := Default()
 			setting.in(&s).Set(setting.in(&defaults))
-		} else if err := decode(setting.in(&s), patch[key]); err != nil {
+		} else if err := decode(setting.in(&s), value); err != nil {
 			return s, &KeyError{key, err}
 		}
 	}
@@ -85,6 +100,9 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 	err := json.Unmarshal(data, &patch)
 	if err != nil {
 		return errors.New("a spec must be an object of settings")
+	}
+	if ms, bare := patch[guardWindowKey].(float64); bare { // as MarshalJSON wrote it, so no slip
+		patch[guardWindowKey] = strconv.FormatFloat(ms, 'f', -1, 64) + "ms"
 	}
 	*s, err = Default().With(patch)
 	return err

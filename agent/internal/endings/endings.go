@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"threepm/agent/api"
 	"threepm/agent/internal/store"
@@ -26,6 +27,9 @@ const (
 type Book string
 
 func (b Book) path(id int) string { return filepath.Join(string(b), fmt.Sprintf("%d.jsonl", id)) }
+
+// legacy is the file of what a row has from those of its app that are gone.
+func (b Book) legacy(id int) string { return b.path(id) + ".inherited" }
 
 // Add records an ending.
 func (b Book) Add(ending api.Ending) error {
@@ -49,7 +53,7 @@ func (b Book) Add(ending api.Ending) error {
 	if info, err := file.Stat(); err != nil || info.Size() <= maxSize {
 		return err
 	}
-	lines, err := b.lastLines(ending.ID)
+	lines, err := lastLines(b.path(ending.ID))
 	if err != nil {
 		return err
 	}
@@ -57,8 +61,38 @@ func (b Book) Add(ending api.Ending) error {
 }
 
 // Last returns a row's latest endings, oldest first.
-func (b Book) Last(id int) ([]api.Ending, error) {
-	lines, err := b.lastLines(id)
+func (b Book) Last(id int) ([]api.Ending, error) { return last(b.path(id)) }
+
+// Inherited returns the latest endings that were left to a row, oldest first.
+func (b Book) Inherited(id int) ([]api.Ending, error) { return last(b.legacy(id)) }
+
+// Bequeath leaves a copy of all that a row has to an heir.
+func (b Book) Bequeath(id, heir int) error {
+	var all []api.Ending
+	for _, path := range []string{b.legacy(heir), b.legacy(id), b.path(id)} {
+		endings, err := last(path)
+		if err != nil {
+			return err
+		}
+		all = append(all, endings...)
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(all, func(a, b api.Ending) int { return a.Time.Compare(b.Time) })
+	var lines [][]byte
+	for _, ending := range all[max(0, len(all)-Kept):] {
+		line, err := json.Marshal(ending)
+		if err != nil {
+			return err
+		}
+		lines = append(lines, line)
+	}
+	return store.Replace(b.legacy(heir), bytes.Join(lines, []byte{'\n'}), 0o600)
+}
+
+func last(path string) ([]api.Ending, error) {
+	lines, err := lastLines(path)
 	var endings []api.Ending
 	for _, line := range lines {
 		var ending api.Ending
@@ -69,8 +103,8 @@ func (b Book) Last(id int) ([]api.Ending, error) {
 	return endings, err
 }
 
-func (b Book) lastLines(id int) ([][]byte, error) {
-	text, err := os.ReadFile(b.path(id))
+func lastLines(path string) ([][]byte, error) {
+	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -79,4 +113,7 @@ func (b Book) lastLines(id int) ([][]byte, error) {
 }
 
 // Forget removes a row's record, if it has one.
-func (b Book) Forget(id int) { os.Remove(b.path(id)) }
+func (b Book) Forget(id int) {
+	os.Remove(b.path(id))
+	os.Remove(b.legacy(id))
+}

@@ -23,9 +23,15 @@ func (s *Supervisor) Start(request api.StartRequest) (api.Result, error) {
 			return api.Result{}, invalid(app.Spec.Name, err)
 		}
 	}
-	return s.edit(editing{request.Wait, request.Reload}, func(d *draft) error {
+	return s.editLimits(editing{request.Wait, request.Reload}, func(d *draft) error {
 		for _, app := range request.Apps {
-			if err := d.start(app, &request); err != nil {
+			var err error
+			if request.InPlace && !request.Force && s.adjust(d, app) {
+				err = d.redefine(app)
+			} else {
+				err = d.start(app, &request)
+			}
+			if err != nil {
 				return invalid(app.Spec.Name, err)
 			}
 		}
@@ -201,6 +207,9 @@ func (s *Supervisor) Shutdown() (api.Result, error) {
 	s.loop.call(func() {
 		s.closing = true
 		for _, r := range inOrder(slices.Collect(maps.Values(s.rows))) {
+			if s.Ephemeral {
+				s.boundLastFlush(r)
+			}
 			if r.gone != nil {
 				o.pending.Go(func() { <-r.gone })
 			} else {

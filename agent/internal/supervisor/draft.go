@@ -39,6 +39,8 @@ type draft struct {
 	// named has the apps that the command has dealt with.
 	named       map[string]bool
 	startWanted bool
+	// undo takes back what the kernel was told, should the draft not be saved.
+	undo []func()
 }
 
 // A part is some of one app's rows.
@@ -94,6 +96,13 @@ func (d *draft) start(app api.App, request *api.StartRequest) error {
 		return d.define(at, next, scheduled)
 	}
 	return d.replace(at, next, nil)
+}
+
+// redefine gives a running app other limits or another count, and restarts no row.
+func (d *draft) redefine(app api.App) error {
+	at := d.index[app.Spec.Name]
+	d.named[app.Spec.Name] = true
+	return d.define(at, &store.Definition{App: app, Shell: d.Apps[at].Shell}, started)
 }
 
 // amend changes the settings that a restart gives.

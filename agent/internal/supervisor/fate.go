@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"slices"
+	"time"
 
 	"threepm/agent/api"
 	"threepm/policy"
@@ -20,6 +21,41 @@ func (s *Supervisor) Fate() (fate policy.Fate, failed []string) {
 	})
 	slices.Sort(failed)
 	return fate, slices.Compact(failed)
+}
+
+// Vacant reports whether no row has a process.
+func (s *Supervisor) Vacant() bool {
+	vacant := true
+	s.loop.call(func() {
+		for _, r := range s.rows {
+			vacant = vacant && !slices.ContainsFunc(r.incarnations, func(i *incarnation) bool { return i.process != nil })
+		}
+	})
+	return vacant
+}
+
+// lastFlush is how long past kill_timeout a runtime that stops waits for an app's output.
+const lastFlush = 2 * time.Second
+
+// boundLastFlush keeps a stalled reader from holding up a row's stop, and those
+// that come after it: an incarnation is vacated only once its output is written.
+func (s *Supervisor) boundLastFlush(r *row) {
+	r.watch(func() bool {
+		for _, dead := range []policy.Incarnation{r.state.Current, r.state.Other} {
+			if dead.Phase != policy.Killed || !dead.Exited {
+				continue
+			}
+			time.AfterFunc(lastFlush, func() {
+				s.loop.post(func() {
+					if i := r.incarnation(dead.Gen); i != nil {
+						s.drop(r, i)
+						s.step(r, policy.Vacated{Gen: dead.Gen})
+					}
+				})
+			})
+		}
+		return !r.state.Running()
+	})
 }
 
 func refuseSnapshots() (api.Result, error) {

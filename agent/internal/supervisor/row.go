@@ -73,6 +73,7 @@ func (r *row) incarnation(gen uint64) *incarnation {
 
 // drop forgets an incarnation that is over.
 func (s *Supervisor) drop(r *row, i *incarnation) {
+	r.keepHistory(i, s.Now())
 	s.Sockets.Bequeath(r.id, i.record.Gen)
 	r.incarnations = slices.DeleteFunc(r.incarnations, func(other *incarnation) bool { return other == i })
 }
@@ -103,7 +104,7 @@ func (s *Supervisor) retire(r *row) {
 			}
 			s.loop.post(func() {
 				delete(s.rows, r.id)
-				s.scribe.post(func() { s.Book.Forget(r.id) })
+				s.closeBook(r)
 				s.Ledger.Remove(r.id)
 				close(r.gone)
 			})

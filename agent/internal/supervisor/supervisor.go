@@ -19,9 +19,11 @@ import (
 	"threepm/agent/internal/ledger"
 	"threepm/agent/internal/listen"
 	"threepm/agent/internal/logs"
+	"threepm/agent/internal/sampler"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
 	"threepm/policy/spec"
+	"threepm/procfs"
 )
 
 // Config is what a [Supervisor] works with.
@@ -38,6 +40,9 @@ type Config struct {
 	LeaderOnly bool
 	// Ephemeral keeps the list in memory alone: the home's is neither read nor written.
 	Ephemeral bool
+
+	// Members lists a tree as it is now. It may block.
+	Members func(procfs.Marker) []sampler.Member
 
 	Spawner Spawner
 	Logs    *logs.Relay

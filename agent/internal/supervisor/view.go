@@ -11,6 +11,7 @@ import (
 	"threepm/agent/internal/logs"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
+	"threepm/policy/spec"
 )
 
 // Summaries lists the targeted rows in brief; with no target, all of them.
@@ -157,7 +158,12 @@ func (s *Supervisor) view(r *row) api.Row {
 	if failure := r.state.LastFailure.Error; failure != "" {
 		view.LastError = &failure
 	}
+	if view.Judged.Scope = spec.ScopeTree; s.judgesLeader(r.spec()) {
+		view.Judged.Scope = spec.ScopeLeader
+	}
 	if i := r.running(); i != nil {
+		judged, _ := s.judged(r.spec(), &i.sample)
+		view.Judged.CPUPercent, view.Judged.MemoryBytes = tenths(judged.CPUPercent), judged.MemoryBytes
 		for _, m := range i.sample.Members {
 			view.Processes = append(view.Processes, api.Process{
 				PID: m.PID, PPID: m.PPID, Command: m.Command,

@@ -34,9 +34,17 @@ type application struct {
 	Updated   []update      `json:"updated"`
 	Deleted   []string      `json:"deleted"`
 	Unchanged []string      `json:"unchanged"`
+	Idle      []idleRow     `json:"idle"`
 	Failures  []api.Failure `json:"failures"`
 
 	apps []api.App // those to add or update
+}
+
+// An idleRow matches the file, and is left as it is: stopped or errored.
+type idleRow struct {
+	ID     int           `json:"id"`
+	Name   string        `json:"name"`
+	Status policy.Status `json:"status"`
 }
 
 // An update has no values, as it ends up in the logs of CI.
@@ -49,9 +57,9 @@ func (p *program) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Make the list match an ecosystem file",
-		Long: `Start the file's new apps, reload those whose settings differ, leave the rest
-alone, and say whether anything changed. Listed apps keep their stored
-environment, and their profile unless --env is given.`,
+		Long: `Start the file's new apps, scale, limit or reload those whose settings differ,
+leave the rest alone, and say whether anything changed. Listed apps keep their
+stored environment, and their profile unless --env is given.`,
 		Example: `  3pm apply ecosystem.toml --env production
   3pm apply ecosystem.toml --prune --dry-run
   3pm apply ecosystem.toml --json | jq .changed`,
@@ -61,7 +69,7 @@ environment, and their profile unless --env is given.`,
 	flags.StringVar(&f.profile, "env", "", "use this `profile`")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
 	flags.BoolVar(&f.prune, "prune", false, "then delete every listed app that the file lacks")
-	flags.BoolVar(&f.wait, "wait", false, "fail unless each app that starts gets ready and outlives min_uptime")
+	flags.BoolVar(&f.wait, "wait", false, "fail unless each app that starts outlives min_uptime, and no other of the file is errored")
 	flags.BoolVar(&f.asJSON, "json", false, "print an object that says what changed")
 	cmd.RunE = p.withAgent(func(ctx context.Context, args []string) error {
 		switch {
@@ -80,8 +88,11 @@ func (p *program) apply(ctx context.Context, path string, f applyFlags) error {
 	if err != nil {
 		return err
 	}
-	request := api.StartRequest{Apps: a.apps, Shell: callerShell(), ShellUpdate: api.ShellKeep, Wait: f.wait, Reload: true}
+	request := api.StartRequest{Apps: a.apps, Shell: callerShell(), ShellUpdate: api.ShellKeep, Wait: f.wait, Reload: true, InPlace: true}
 	if err := p.check(ctx, request); err != nil {
+		return err
+	}
+	if err := p.reviewUnchanged(ctx, a, f.wait); err != nil {
 		return err
 	}
 	var result api.Result
@@ -91,14 +102,13 @@ func (p *program) apply(ctx context.Context, path string, f applyFlags) error {
 		}
 	}
 	a.Failures = append(a.Failures, result.Failures...)
-	p.warnOfIdle(ctx, a.Unchanged)
 	var printErr error
 	if f.asJSON {
 		printErr = render.JSON(p.stdout, a)
 	} else if !p.silent {
 		printErr = p.print(a.text())
 	}
-	return cmp.Or(p.report(api.Result{Notices: result.Notices, Failures: result.Failures}, err), printErr)
+	return cmp.Or(p.report(api.Result{Notices: result.Notices, Failures: a.Failures}, err), printErr)
 }
 
 func (p *program) planApplication(ctx context.Context, path string, f applyFlags) (*application, error) {
@@ -130,7 +140,8 @@ func (p *program) planApplication(ctx context.Context, path string, f applyFlags
 
 func compare(listed, wanted []api.App, f applyFlags) *application {
 	a := &application{
-		DryRun: f.dryRun, Added: []string{}, Updated: []update{}, Deleted: []string{}, Unchanged: []string{}, Failures: []api.Failure{},
+		DryRun: f.dryRun, Added: []string{}, Updated: []update{}, Deleted: []string{}, Unchanged: []string{},
+		Idle: []idleRow{}, Failures: []api.Failure{},
 	}
 	rest := make(map[string]*spec.Spec, len(listed))
 	for i := range listed {
@@ -207,17 +218,29 @@ func (p *program) showProgress(ctx context.Context, a *application) (stop func()
 	}
 }
 
-// warnOfIdle keeps "unchanged" from being taken for "running".
-func (p *program) warnOfIdle(ctx context.Context, names []string) {
-	if len(names) == 0 {
-		return
+// reviewUnchanged keeps "unchanged" from being taken for "running". Under wait,
+// what failed the last apply fails this one, and again nothing is pruned.
+func (p *program) reviewUnchanged(ctx context.Context, a *application, wait bool) error {
+	if len(a.Unchanged) == 0 {
+		return nil
 	}
-	rows, _ := p.agent.Summaries(ctx) // only a warning depends on it
+	rows, err := p.agent.Rows(ctx, a.Unchanged...)
 	for _, row := range rows {
-		if (row.Status == policy.Stopped || row.Status == policy.Errored) && slices.Contains(names, row.Name) {
+		idle := row.Status == policy.Stopped || row.Status == policy.Errored
+		if idle {
+			a.Idle = append(a.Idle, idleRow{row.ID, row.Name, row.Status})
+		}
+		crashing := !idle && row.UnstableRestarts > 0 && row.UptimeMS < row.Spec.MinUptime.Std().Milliseconds()
+		switch {
+		case wait && (row.Status == policy.Errored || crashing):
+			message := fmt.Sprintf("matches the file, but has failed and is %s; see: 3pm why %d", row.Status, row.ID)
+			a.Failures = append(a.Failures, api.Failure{ID: row.ID, Name: row.Name, Message: message})
+			a.Deleted, a.Changed = []string{}, len(a.apps) > 0
+		case idle:
 			p.sayf("3pm: %s (id %d) matches the file and stays %s; run it with: 3pm start %[2]d", row.Name, row.ID, row.Status)
 		}
 	}
+	return err
 }
 
 func (a *application) text() (out []byte) {
@@ -235,12 +258,12 @@ func (a *application) text() (out []byte) {
 	}
 	counts := fmt.Sprintf("%d new, %d different, %d pruned, %d the same", len(a.Added), len(a.Updated), len(a.Deleted), len(a.Unchanged))
 	switch {
+	case len(a.Failures) > 0:
+		line("failed: %s", counts)
 	case !a.Changed:
 		line("no changes")
 	case a.DryRun:
 		line("would change: %s", counts)
-	case len(a.Failures) > 0:
-		line("failed: %s", counts)
 	default:
 		line("changed: %s", counts)
 	}

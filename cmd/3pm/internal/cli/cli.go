@@ -123,6 +123,9 @@ a script or an ecosystem file. THREEPM_HOME holds the agent's state and logs.`,
 		if cmd.ValidArgs == nil {
 			cmd.ValidArgsFunction = completeArgument
 		}
+		if len(p.line) > 0 && strings.HasPrefix(p.line[0], cobra.ShellCompRequestCmd) {
+			completeChoices(cmd)
+		}
 	}
 	return root
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"threepm/agent/client"
 	"threepm/agent/home"
@@ -40,15 +41,29 @@ func completeArgument(cmd *cobra.Command, args []string, typed string) ([]string
 	place := placeholder(cmd.Use, len(args))
 	var words []string
 	if strings.Contains(place, "TARGET") || strings.Contains(place, "NAME") {
-		words = slices.DeleteFunc(listedTargets(cmd.Context(), strings.Contains(place, "TARGET")), func(word string) bool {
-			return !strings.HasPrefix(word, typed)
-		})
+		words = startingWith(typed, listedTargets(cmd.Context(), strings.Contains(place, "TARGET")))
 	}
 	// A target may be a file too, but names come first.
 	if strings.Contains(place, "FILE") || strings.Contains(place, "TARGET") && len(words) == 0 && typed != "" {
 		return words, cobra.ShellCompDirectiveDefault
 	}
 	return words, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeChoices has each flag that takes one of a few words offer them.
+func completeChoices(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if value, ok := flag.Value.(*settingFlag); ok && value.setting.Choices() != nil {
+			// It fails only for a flag that is missing or has a function already.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return startingWith(typed, value.setting.Choices()), cobra.ShellCompDirectiveNoFileComp
+			})
+		}
+	})
+}
+
+func startingWith(typed string, words []string) []string {
+	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
 }
 
 // placeholder returns the word of a usage line that stands for the nth argument.

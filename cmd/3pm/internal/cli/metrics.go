@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"threepm/agent/api"
 	"threepm/agent/client"
 	"threepm/cmd/3pm/internal/metrics"
 )
@@ -34,9 +36,27 @@ It never starts an agent: without one, threepm_up is 0.`,
 	return cmd
 }
 
+// probePatience is how long a probe or a scrape waits for the agent.
+const probePatience = 3 * time.Second
+
+// promptly runs what a machine asks, for which no answer is an answer too.
+func promptly(ctx context.Context, ask func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
+	err := ask(ctx)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the agent has not answered in %s; see whether its process is stopped or starved", probePatience)
+	}
+	return err
+}
+
 // scrape always returns metrics. That no agent runs is one of them, and no error.
 func (p *program) scrape(ctx context.Context) ([]byte, error) {
-	rows, err := p.agent.Rows(ctx)
+	var rows []api.Row
+	err := promptly(ctx, func(ctx context.Context) (err error) {
+		rows, err = p.agent.Rows(ctx)
+		return err
+	})
 	text := metrics.Text(err == nil, rows)
 	if errors.Is(err, client.ErrNoAgent) {
 		return text, nil

@@ -86,7 +86,9 @@ Rows that were stopped, have finished or wait for their schedule do not hold it
 up, but some row must be wanted. It never starts an agent, so it suits a probe.`,
 		Example: `  3pm ready
   3pm ready api`,
-		RunE: p.withAgent(p.ready),
+		RunE: p.withAgent(func(ctx context.Context, args []string) error {
+			return promptly(ctx, func(ctx context.Context) error { return p.ready(ctx, args) })
+		}),
 	}
 }
 

@@ -6,19 +6,22 @@ import (
 	"strings"
 )
 
+// CPUFloor is the least scale of a CPU chart, in percent, so that an idle app looks idle.
+const CPUFloor = 10
+
 // Chart draws values, oldest first, as bars in height lines of width columns,
 // top line first. A column shows the peak of the values that fall in it; a zero
-// is a gap. The scale runs from zero to the limit or the peak, whichever is
-// higher, and a limit above zero is drawn as a dotted line behind the bars.
+// is a gap. The scale runs from zero to the limit, the peak or floor, whichever
+// is highest, and a limit above zero is drawn as a dotted line behind the bars.
 // With a height of 1 it is a sparkline.
-func Chart[T int64 | float64](values []T, limit T, width, height int) []string {
+func Chart[T int64 | float64](values []T, limit, floor T, width, height int) []string {
 	if width < 1 || height < 1 {
 		return nil
 	}
 	const eighths = 8
 	blocks := []rune(" ▁▂▃▄▅▆▇█")
 	peaks := resample(values, width)
-	top := float64(max(limit, slices.Max(peaks)))
+	top := float64(max(limit, floor, slices.Max(peaks)))
 	level := func(value T) int { // in eighths of a line
 		if value <= 0 {
 			return 0
@@ -27,11 +30,11 @@ func Chart[T int64 | float64](values []T, limit T, width, height int) []string {
 	}
 	lines := make([]string, height)
 	for i := range lines {
-		floor := (height - 1 - i) * eighths
+		base := (height - 1 - i) * eighths
 		var line strings.Builder
 		for _, peak := range peaks {
-			fill := min(max(level(peak)-floor, 0), eighths)
-			if at := level(limit) - floor; fill == 0 && at > 0 && at <= eighths {
+			fill := min(max(level(peak)-base, 0), eighths)
+			if at := level(limit) - base; fill == 0 && at > 0 && at <= eighths {
 				line.WriteRune('┄')
 			} else {
 				line.WriteRune(blocks[fill])

@@ -20,8 +20,14 @@ func TestChart(t *testing.T) {
 		"no values":                {nil, 0, 2, 1, []string{"  "}},
 		"no room":                  {[]int64{1}, 0, 0, 1, nil},
 	} {
-		if got := Chart(c.values, c.limit, c.width, c.height); !slices.Equal(got, c.want) {
+		if got := Chart(c.values, c.limit, 0, c.width, c.height); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestAnIdleAppLooksIdle(t *testing.T) {
+	if got := Chart([]float64{0.1, 0.3}, 0, CPUFloor, 2, 2); !slices.Equal(got, []string{"  ", "▁▁"}) {
+		t.Errorf("got %q", got)
 	}
 }

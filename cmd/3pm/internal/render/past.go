@@ -16,16 +16,22 @@ import (
 func (s Screen) Endings(endings []api.Ending) []byte {
 	var out bytes.Buffer
 	for _, ending := range endings {
-		cause, colour := ending.Cause, Red
+		cause, colour, when := ending.Cause, Red, "after "+lifetime(ending.UptimeMS)
+		if ending.NeverReady {
+			when = lifetime(ending.LifetimeMS) + " after its spawn, without ever being ready"
+		}
 		switch status := statusText(&ending.Exit); ending.Reason {
 		case api.ReasonSpawn:
 		case policy.ReasonExit:
-			cause = fmt.Sprintf("exited with %s after %s", status, lifetime(ending.UptimeMS))
+			cause = fmt.Sprintf("exited with %s %s", status, when)
 		case policy.ReasonUser, policy.ReasonShutdown, policy.ReasonReload, policy.ReasonWatch, policy.ReasonCron:
 			colour = ""
 			fallthrough
 		default:
-			cause += fmt.Sprintf("; ended with %s after %s", status, lifetime(ending.UptimeMS))
+			cause += fmt.Sprintf("; ended with %s %s", status, when)
+		}
+		if ending.Replacement {
+			cause = "a reload's replacement, which never took over: " + cause
 		}
 		fmt.Fprintf(&out, "%s  %s\n", s.heading(ending.Time, ending.ID, ending.Name), s.Paint(colour, Escape(cause)))
 		for _, line := range ending.Stderr {
@@ -38,10 +44,31 @@ func (s Screen) Endings(endings []api.Ending) []byte {
 // Event draws an event on one line.
 func (s Screen) Event(event api.Event) []byte {
 	line := fmt.Appendf(nil, "%s  %s", s.heading(event.Time, event.ID, event.Name), Escape(string(event.Event)))
-	if event.Message != string(event.Event) {
-		line = fmt.Appendf(line, ": %s", Escape(event.Message))
+	if detail := eventDetail(event); detail != "" {
+		line = fmt.Appendf(line, ": %s", Escape(detail))
 	}
 	return append(line, '\n')
+}
+
+// eventDetail is an event's message, less the words that its name has said.
+func eventDetail(event api.Event) string {
+	said, detail := string(event.Event), event.Message
+	switch event.Event {
+	case policy.MilestoneStart:
+		said = "started,"
+	case policy.MilestoneSpawnFailed:
+		said = "cannot start:"
+	case policy.MilestoneTrip:
+		said = "tripped its guard:"
+	case policy.MilestoneExit:
+		said, detail = "exited with", strings.Replace(detail, "(exit, ", "(", 1)
+	case policy.MilestoneRestart:
+		said = "restarts"
+	case policy.MilestoneErrored:
+		said = "errored, and is"
+	default:
+	}
+	return strings.TrimSpace(strings.TrimPrefix(detail, said))
 }
 
 func (s Screen) heading(at time.Time, id int, name string) string {
@@ -81,9 +108,9 @@ func (s Screen) drawHistory(out *bytes.Buffer, row *api.Row, history api.History
 	}
 	span := history.StepMS * int64(len(history.MemoryBytes))
 	fmt.Fprintf(out, "%s (the last %s)\n", s.Paint(Bold, "history"), lifetime(span))
-	draw(memory, Chart(history.MemoryBytes, int64(row.Spec.MaxMemoryRestart), width, height))
+	draw(memory, Chart(history.MemoryBytes, int64(row.Spec.MaxMemoryRestart), 0, width, height))
 	if slices.Max(history.CPUPercent) > 0 {
-		draw(cpu, Chart(history.CPUPercent, float64(row.Spec.MaxCPUPercent), width, height))
+		draw(cpu, Chart(history.CPUPercent, float64(row.Spec.MaxCPUPercent), CPUFloor, width, height))
 	} else {
 		draw(cpu, nil)
 	}

@@ -53,6 +53,10 @@ func stateFacts(row *api.Row) []fact {
 	if row.UnstableRestarts > 0 {
 		restarts += fmt.Sprintf(" (%d unstable, of %d allowed)", row.UnstableRestarts, row.Spec.MaxRestarts)
 	}
+	if row.Judged.Scope == spec.ScopeLeader && row.PID != nil {
+		live.cpu += " in all; the leader " + percent(row.Judged.CPUPercent)
+		live.memory += " in all; the leader " + size(row.Judged.MemoryBytes)
+	}
 	if limit := row.Spec.MaxCPUPercent; limit > 0 {
 		live.cpu += fmt.Sprintf(" (limit %s%%)", limit)
 	}

@@ -14,13 +14,13 @@ import (
 // charts draws a row's CPU and memory side by side, as its guards see them.
 func charts(screen render.Screen, row *api.Row, past api.History, height int) []string {
 	cpu, memory, scope := row.CPUPercent, row.MemoryBytes, ""
-	if row.Spec.LimitScope == spec.ScopeLeader && len(row.Processes) > 0 {
-		cpu, memory, scope = row.Processes[0].CPUPercent, row.Processes[0].MemoryBytes, "leader's "
+	if row.Judged.Scope == spec.ScopeLeader {
+		cpu, memory, scope = row.Judged.CPUPercent, row.Judged.MemoryBytes, "leader's "
 	}
 	width := (screen.Columns - 1) / 2
-	left := chart(screen, scope+"cpu", cpu, float64(row.Spec.MaxCPUPercent), past.CPUPercent, width, height-1,
+	left := chart(screen, scope+"cpu", cpu, float64(row.Spec.MaxCPUPercent), render.CPUFloor, past.CPUPercent, width, height-1,
 		func(percent float64) string { return fmt.Sprintf("%.0f%%", percent) })
-	right := chart(screen, scope+"memory", memory, int64(row.Spec.MaxMemoryRestart), past.MemoryBytes, width, height-1,
+	right := chart(screen, scope+"memory", memory, int64(row.Spec.MaxMemoryRestart), 0, past.MemoryBytes, width, height-1,
 		func(bytes int64) string { return spec.Size(bytes).Rounded() })
 	for i := range left {
 		left[i] += " " + right[i]
@@ -28,7 +28,7 @@ func charts(screen render.Screen, row *api.Row, past api.History, height int) []
 	return append(left, screen.Paint(render.Dim, caption(past)))
 }
 
-func chart[T int64 | float64](screen render.Screen, name string, now, limit T, values []T, width, height int, words func(T) string) []string {
+func chart[T int64 | float64](screen render.Screen, name string, now, limit, floor T, values []T, width, height int, words func(T) string) []string {
 	label := name + " " + words(now)
 	if limit > 0 {
 		label += ", limit " + words(limit)
@@ -37,7 +37,7 @@ func chart[T int64 | float64](screen render.Screen, name string, now, limit T, v
 		label += ", peak " + words(max(now, slices.Max(values)))
 	}
 	lines := []string{heading(screen, label, width)}
-	for _, line := range render.Chart(values, limit, width, height-1) {
+	for _, line := range render.Chart(values, limit, floor, width, height-1) {
 		lines = append(lines, screen.Paint(render.Green, line))
 	}
 	return lines

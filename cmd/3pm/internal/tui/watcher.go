@@ -75,7 +75,7 @@ func (w *watcher) run(ctx context.Context) {
 func (w *watcher) ask(ctx context.Context, id int) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	rows, err := w.Agent.Summaries(ctx, w.Targets...)
+	rows, err := w.list(ctx)
 	switch {
 	case err == nil:
 		w.latest.rows, w.latest.trouble = rows, ""
@@ -87,6 +87,31 @@ func (w *watcher) ask(ctx context.Context, id int) {
 	default:
 		w.latest = report{trouble: err.Error()}
 	}
+}
+
+// list returns the rows of the targets that still match something.
+func (w *watcher) list(ctx context.Context) ([]api.Summary, error) {
+	rows, err := w.Agent.Summaries(ctx, w.Targets...)
+	if !isNotFound(err) {
+		return rows, err
+	}
+	for _, target := range w.Targets {
+		some, err := w.Agent.Summaries(ctx, target)
+		if err != nil && !isNotFound(err) {
+			return nil, err
+		}
+		rows = append(rows, some...)
+	}
+	if len(rows) == 0 {
+		return nil, err
+	}
+	slices.SortFunc(rows, func(a, b api.Summary) int { return a.ID - b.ID })
+	return slices.CompactFunc(rows, func(a, b api.Summary) bool { return a.ID == b.ID }), nil
+}
+
+func isNotFound(err error) bool {
+	failure, ok := errors.AsType[*api.Error](err)
+	return ok && failure.Kind == api.KindNotFound
 }
 
 // askAbout keeps what it knew if it gets no answer: the next list tells why.
