@@ -5,18 +5,12 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
-	"net/http"
-	"net/url"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
@@ -42,18 +36,11 @@ type Client struct {
 	// and is not of this package's.
 	OnOtherVersion func(version string)
 
-	home      home.Dir
-	transport *http.Transport
+	home home.Dir
 }
 
 // New returns a client for the agent in dir. It does not connect yet.
-func New(dir home.Dir) *Client {
-	return &Client{home: dir, transport: &http.Transport{
-		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, dir) },
-		DisableKeepAlives:  true, // a fresh connection always reaches the current agent
-		DisableCompression: true,
-	}}
-}
+func New(dir home.Dir) *Client { return &Client{home: dir} }
 
 func dial(ctx context.Context, dir home.Dir) (net.Conn, error) {
 	conn, err := dir.Dial(ctx)
@@ -188,85 +175,4 @@ func (c *Client) Kill(ctx context.Context) (api.Result, error) {
 		return result, err
 	}
 	return result, c.awaitExit(ctx)
-}
-
-func get[T any](ctx context.Context, c *Client, path string, targets []string) (T, error) {
-	if len(targets) > 0 {
-		path += "?" + url.Values{"target": targets}.Encode()
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, lookTimeout, errSilent)
-	defer cancel()
-	for {
-		var answer T
-		// Looking changes nothing, so the next agent can simply be asked again.
-		if err := c.call(ctx, http.MethodGet, path, nil, &answer); !errors.Is(err, ErrInterrupted) {
-			return answer, err
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
-func (c *Client) post(ctx context.Context, path string, request any) (api.Result, error) {
-	var result api.Result
-	err := c.send(ctx, path, request, &result)
-	if failure, ok := errors.AsType[*api.Error](err); ok && failure.Result != nil {
-		result = *failure.Result
-	}
-	return result, err
-}
-
-func (c *Client) send(ctx context.Context, path string, request, answer any) error {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), answer)
-}
-
-func (c *Client) call(ctx context.Context, method, path string, body io.Reader, answer any) error {
-	response, err := c.open(ctx, method, path, body)
-	if err != nil {
-		return err
-	}
-	defer response.Close()
-	return interrupted(json.NewDecoder(response).Decode(answer))
-}
-
-// open returns the body of an answer that is a success.
-func (c *Client) open(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://3pm"+path, body)
-	if err != nil {
-		return nil, err
-	}
-	response, err := c.transport.RoundTrip(request)
-	if err != nil && !admitted(c.home) {
-		return nil, notYours(c.home)
-	} else if err != nil {
-		return nil, interrupted(err)
-	}
-	if version := response.Header.Get(api.VersionHeader); version != "" && version != api.Version && c.OnOtherVersion != nil {
-		c.OnOtherVersion(version)
-	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
-	}
-	defer response.Body.Close()
-	var failure api.Error
-	if err := json.NewDecoder(response.Body).Decode(&failure); err != nil {
-		return nil, fmt.Errorf("the agent answered %s: %w", response.Status, interrupted(err))
-	}
-	return nil, &failure
-}
-
-// interrupted gives one name to the ways in which a connection breaks.
-func interrupted(err error) error {
-	for _, broken := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE, net.ErrClosed} {
-		if errors.Is(err, broken) {
-			return ErrInterrupted
-		}
-	}
-	if err != nil && strings.HasSuffix(err.Error(), "server closed idle connection") { // net/http does not export it
-		return ErrInterrupted
-	}
-	return err
 }
