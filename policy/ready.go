@@ -11,6 +11,9 @@ func (e Ready) apply(t *step) {
 
 func (e Listening) apply(t *step) {
 	if i := t.incarnation(e.Gen); i != nil && i.Cluster {
+		if !i.Listening && i == &t.Other && i.Phase == Settling {
+			i.Deadline = t.now.Add(t.spec.MinUptime.Std())
+		}
 		i.Listening = true
 		t.checkReady(i)
 	}
@@ -53,6 +56,10 @@ func (t *step) checkReady(i *Incarnation) {
 		return
 	}
 	i.Phase, i.OnlineAt, i.Deadline = Settling, t.now, t.now.Add(t.spec.MinUptime.Std())
+	if i == &t.Other && i.Cluster && !i.Listening && !t.spec.WaitReady && t.spec.Health == nil {
+		// Nothing shows yet whether it has no port, or is slow to load.
+		i.Deadline = max(i.Deadline, i.SpawnedAt.Add(t.spec.ListenTimeout.Std()))
+	}
 	t.do(Announce{Milestone: MilestoneOnline, Gen: i.Gen})
 }
 

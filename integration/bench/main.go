@@ -122,7 +122,7 @@ func run(opts options, stdout, stderr io.Writer) error {
 			}
 		}
 	}
-	_, err = fmt.Fprintf(stdout, "Apps: %d. Idle time: %s. Rounds: %d. Cores: %d. Figures are medians.\n\n%s",
+	_, err = fmt.Fprintf(stdout, "Apps: %d. Idle time: %s. Rounds: %d. Cores: %d. Idle CPU and memory are single samples, and the rest medians.\n\n%s",
 		opts.apps, opts.idle, opts.rounds, runtime.NumCPU(), table(managers, opts.measures, samples))
 	return err
 }

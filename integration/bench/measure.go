@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -63,12 +64,18 @@ func idleCPU(ctx context.Context, t *trial) ([]float64, error) {
 	return []float64{100 * float64(after-before) / float64(time.Since(began))}, err
 }
 
-// memory is read after an idle period, when a heap has had time to shrink.
+// memory is read a while after a command, as a manager in use has had one.
 func memory(ctx context.Context, t *trial) ([]float64, error) {
-	if !t.idled {
-		if err := sleep(ctx, t.idleTime); err != nil {
-			return nil, err
-		}
+	rest := t.idleTime
+	if t.idled {
+		rest = min(rest, 5*time.Second)
+	}
+	cmd, err := t.launch(t.commands.list)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(t.wait(ctx, cmd), sleep(ctx, rest)); err != nil {
+		return nil, err
 	}
 	pss, err := sumDescendants(t.pids, pssBytes)
 	return []float64{float64(pss) / (1 << 20)}, err

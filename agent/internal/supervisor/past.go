@@ -58,7 +58,10 @@ func (s *Supervisor) recordEnding(r *row, a policy.Announce, event *api.Event) {
 	if event.Exit == nil {
 		ending.Reason, ending.Cause = api.ReasonSpawn, event.Message
 	} else {
-		ending.Exit, ending.UptimeMS, ending.Stderr = *event.Exit, a.Cause.Uptime.Milliseconds(), append(ending.Stderr, r.stderr...)
+		ending.Exit, ending.UptimeMS = *event.Exit, a.Cause.Uptime.Milliseconds()
+		if a.Cause.Reason != policy.ReasonReload { // the last lines are then its replacement's
+			ending.Stderr = append(ending.Stderr, r.stderr...)
+		}
 		ending.Cause, ending.Figure, ending.Limit = a.Cause.String(), a.Cause.Figure, a.Cause.Limit
 		ending.LifetimeMS, ending.NeverReady = a.Life.Span.Milliseconds(), a.Life.NeverReady
 		if a.Cause.Reason == policy.ReasonUser {

@@ -12,7 +12,7 @@ import (
 
 const (
 	quiet = 2 * time.Second
-	// worthwhile is how much must have been allocated since the last tidying.
+	// worthwhile is how much must have been allocated for a tidying to collect garbage.
 	worthwhile = 256 << 10
 )
 
@@ -45,18 +45,17 @@ func (b *Broom) Busy() {
 }
 
 func (b *Broom) sweep() {
+	pages := programPages()
 	b.mu.Lock()
 	due := b.allocated == 0 || allocated() >= b.allocated+worthwhile
 	b.mu.Unlock()
-	if !due {
-		return
+	if due {
+		debug.FreeOSMemory()
+		debug.FreeOSMemory() // pools give up their buffers only at the second collection
+		b.mu.Lock()
+		b.allocated = allocated()
+		b.mu.Unlock()
 	}
-	pages := programPages()
-	debug.FreeOSMemory()
-	debug.FreeOSMemory() // pools give up their buffers only at the second collection
-	b.mu.Lock()
-	b.allocated = allocated()
-	b.mu.Unlock()
 	unmap(pages)
 }
 

@@ -68,6 +68,9 @@ func liveFigures(row api.Summary) figures {
 	if row.PID == nil {
 		return figures{absent, absent, absent, absent}
 	}
+	if row.MemoryBytes == 0 { // it has not been sampled yet
+		return figures{strconv.Itoa(*row.PID), uptime(row.UptimeMS), absent, absent}
+	}
 	return figures{strconv.Itoa(*row.PID), uptime(row.UptimeMS), percent(row.CPUPercent), size(row.MemoryBytes)}
 }
 
