@@ -64,6 +64,7 @@ type table struct {
 
 func newTable(period time.Duration) *table {
 	forest, reader := tree.NewForest(), new(procfs.Reader)
+	reader.LastPID() // opens its descriptor now, so that an agent's count of those is steady from the start
 	return &table{
 		period:   period,
 		epoch:    time.Now(),
