@@ -37,7 +37,7 @@ func TestIgnores(t *testing.T) {
 		{"[id]", "a/[id]/", "a/id/"},
 		{"/tmp/app/data", "data/", "a/data/"},
 		{"/tmp/app/data/", "data/", "a/data/"},
-		{"../shared/up", "../shared/up/", "up/"},
+		{"../common/up", "../common/up/", "up/"},
 		{`/(?i)\.log$/`, "a/B.LOG", "a.logs"},
 		{`/^dist/`, "dist/", "a/dist/"},
 		{`/\/tmp\//`, "tmp/ a/tmp/", "a.js tmp"},

@@ -119,13 +119,13 @@ func TestIgnored(t *testing.T) {
 }
 
 func TestGivenPaths(t *testing.T) {
-	r := newRig(t, "mkdir -p app/lib/x shared; touch app/.env shared/conf; ln -s ../shared/conf app/conf").watch("app", ".env conf lib/**/*.js later/on")
+	r := newRig(t, "mkdir -p app/lib/x common; touch app/.env common/conf; ln -s ../common/conf app/conf").watch("app", ".env conf lib/**/*.js later/on")
 	r.sees("", "/app/later/on is not there; it is watched once it is")
 	for range 2 {
 		r.sees("echo >app/new; mv app/new app/.env; echo >app/other", ".env")
 	}
 	r.sees("echo >>app/.env", ".env")
-	r.sees("echo >shared/conf", "conf")
+	r.sees("echo >common/conf", "conf")
 	r.sees("echo >app/lib/x/a.js; echo >app/lib/x/a.css", "lib/x/a.js")
 	r.sees("mkdir -p app/later/on", "later/on")
 	r.sees("echo >app/later/on/a", "later/on/a")
