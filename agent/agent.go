@@ -17,6 +17,7 @@ import (
 
 	"threepm/agent/api"
 	"threepm/agent/home"
+	"threepm/agent/internal/bell"
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/server"
 	"threepm/agent/internal/spawn"
@@ -54,8 +55,8 @@ type agent struct {
 	server  *server.Server
 
 	stopAsked context.Context
-	killed    chan struct{}
-	succeeded chan struct{} // receives when there are successions
+	killed    bell.Bell
+	succeeded bell.Bell // rings when there are successions
 
 	mu          sync.Mutex
 	successions []succession
@@ -77,7 +78,7 @@ type inheritance struct {
 
 // newAgent readies this process to be an agent.
 func newAgent() (a *agent, release func()) {
-	a = &agent{killed: make(chan struct{}, 1), succeeded: make(chan struct{}, 1)}
+	a = &agent{killed: bell.New(), succeeded: bell.New()}
 	a.stopAsked, release = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	// Handled, not ignored: apps would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGPIPE)
@@ -253,7 +254,7 @@ func (a *agent) Describe() api.Agent {
 func (a *agent) Kill() (api.Result, error) {
 	result, err := a.apps.Shutdown()
 	os.Remove(a.home.Socket()) // so that the next command starts an agent of its own
-	nudge(a.killed)
+	a.killed.Ring()
 	return result, err
 }
 
@@ -267,12 +268,3 @@ func (a *agent) shutdown() {
 	a.kept.Close(socketName)
 	a.log.Info("the agent has stopped")
 }
-
-func nudge(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
-func closeFD(fd int) { _ = syscall.Close(fd) }

@@ -10,6 +10,6 @@ const linkKind = syscall.SOCK_SEQPACKET
 // giveUpEnd disposes of the parent's copy of the agent's end of the link. Once
 // the agent has gone and hangUp is called, the parent reads to the link's end.
 func giveUpEnd(fd int) (hangUp func()) {
-	closeFD(fd)
+	syscall.Close(fd)
 	return func() {}
 }

@@ -17,6 +17,6 @@ func giveUpEnd(fd int) (hangUp func()) {
 	return func() {
 		_ = syscall.SetNonblock(fd, false) // the agent may have died while it read
 		_ = keep.NewKeeper(fd).Notify("")  // it fails only if nobody listens
-		closeFD(fd)
+		syscall.Close(fd)
 	}
 }

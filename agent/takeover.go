@@ -26,7 +26,7 @@ func (a *agent) yield(conn *net.UnixConn) error {
 	if err != nil {
 		return err
 	}
-	defer closeFD(fd)
+	defer syscall.Close(fd)
 	if err := syscall.SetNonblock(fd, false); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (a *agent) takeOver() (keep.Set, error) {
 	said, err := kept.Receive(conn)
 	if said != keep.Bequeathed {
 		for fd := range maps.Values(kept) {
-			closeFD(fd)
+			syscall.Close(fd)
 		}
 		if _, body, _ := strings.Cut(said, "\r\n\r\n"); err == nil {
 			err = errors.New(strings.TrimSpace(body))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"threepm/agent/api"
@@ -69,7 +70,7 @@ func (a *agent) Succeed(program string, caller *net.UnixConn) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.successions = append(a.successions, succession{program, caller})
-	nudge(a.succeeded)
+	a.succeeded.Ring()
 }
 
 // giveWay carries out the successions that were asked for. New callers wait in
@@ -103,7 +104,7 @@ func (a *agent) update(program string, asked []succession) error {
 		if err != nil {
 			return err
 		}
-		defer closeFD(fd)
+		defer syscall.Close(fd)
 		h.Callers = append(h.Callers, fd)
 	}
 	return a.apps.Freeze(func() error {
@@ -126,6 +127,6 @@ func (a *agent) answerUpdate(h *handoff) {
 		if caller, err := keep.Open(fd, "caller"); err == nil {
 			server.Reply(caller, a.Describe(), nil)
 		}
-		closeFD(fd)
+		syscall.Close(fd)
 	}
 }

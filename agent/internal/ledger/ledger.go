@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"threepm/agent/internal/bell"
 	"threepm/agent/internal/spawn"
 	"threepm/policy"
 	"threepm/policy/spec"
@@ -94,7 +95,7 @@ func Read(r io.Reader, bootID string) (Contents, error) {
 
 // A Ledger writes entries behind its caller's back. It is safe for concurrent use.
 type Ledger struct {
-	wake chan struct{}
+	wake bell.Bell
 
 	mu    sync.Mutex
 	dirty map[int]*Entry // nil removes
@@ -127,7 +128,7 @@ func Open(path, bootID string) (*Ledger, Contents, error) {
 	if err != nil {
 		return nil, Contents{}, errors.Join(err, file.Close())
 	}
-	l := &Ledger{wake: make(chan struct{}, 1), dirty: map[int]*Entry{}}
+	l := &Ledger{wake: bell.New(), dirty: map[int]*Entry{}}
 	l.disk.file, l.disk.taken, l.disk.end = file, contents.slots, slotSize
 	used := map[int64]bool{}
 	for _, offset := range contents.slots {
@@ -181,14 +182,11 @@ func (l *Ledger) mark(id int, entry *Entry) {
 	l.mu.Lock()
 	l.dirty[id] = entry
 	l.mu.Unlock()
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	l.wake.Ring()
 }
 
-// Changed receives when there is something to flush.
-func (l *Ledger) Changed() <-chan struct{} { return l.wake }
+// Changed rings when there is something to flush.
+func (l *Ledger) Changed() bell.Bell { return l.wake }
 
 // Flush returns once all that was put before it is in the file. What fails is
 // tried again at the next.

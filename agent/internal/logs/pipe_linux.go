@@ -49,8 +49,8 @@ func readAhead(pipe int, buffer []byte) (int, error) {
 	if err := unix.Pipe2(scratch[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return 0, os.NewSyscallError("pipe2", err)
 	}
-	defer closeFD(scratch[0])
-	defer closeFD(scratch[1])
+	defer unix.Close(scratch[0])
+	defer unix.Close(scratch[1])
 	if len(buffer) > defaultPipeSize/4 {
 		resizePipe(scratch[1], 2*len(buffer)) // a smaller one makes a shorter batch
 	}

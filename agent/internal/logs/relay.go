@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"threepm/agent/account"
 	"threepm/agent/internal/keep"
@@ -84,7 +85,7 @@ func (r *Relay) Ends(id int) (stdout, stderr int, err error) {
 		return 0, 0, err
 	}
 	if stderr, err = streams[1].openEnd(); err != nil {
-		closeFD(stdout)
+		syscall.Close(stdout)
 	}
 	return stdout, stderr, err
 }

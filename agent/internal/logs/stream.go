@@ -268,5 +268,3 @@ func (s *stream) close() error {
 	s.fd = -1
 	return os.Remove(s.relay.fifo(s.name))
 }
-
-func closeFD(fd int) { _ = syscall.Close(fd) }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"threepm/agent/internal/bell"
 	"threepm/procfs"
 	"threepm/procfs/tree"
 )
@@ -60,7 +61,7 @@ type Sampler struct {
 
 // New returns a sampler that sweeps once a period.
 func New(period time.Duration) *Sampler {
-	return &Sampler{period: period, newAlarm: newAlarm, inbox: inbox{posted: make(chan struct{}, 1)}, table: newTable(period)}
+	return &Sampler{period: period, newAlarm: newAlarm, inbox: inbox{posted: bell.New()}, table: newTable(period)}
 }
 
 // Track adds a target, or updates the limit and metric of one that is tracked already.
@@ -141,17 +142,14 @@ type change struct {
 type inbox struct {
 	mu      sync.Mutex
 	changes []change
-	posted  chan struct{}
+	posted  bell.Bell
 }
 
 func (in *inbox) post(c change) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.changes = append(in.changes, c)
-	select {
-	case in.posted <- struct{}{}:
-	default:
-	}
+	in.posted.Ring()
 }
 
 func (in *inbox) take() []change {

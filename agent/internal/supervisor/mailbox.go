@@ -3,24 +3,26 @@ package supervisor
 import (
 	"context"
 	"sync"
+
+	"threepm/agent/internal/bell"
 )
 
 // A mailbox runs functions in order on one goroutine. Posting never waits, so
 // that goroutine may post too.
 type mailbox struct {
-	wake chan struct{}
+	wake bell.Bell
 
 	mu    sync.Mutex
 	queue []func()
 }
 
-func newMailbox() *mailbox { return &mailbox{wake: make(chan struct{}, 1)} }
+func newMailbox() *mailbox { return &mailbox{wake: bell.New()} }
 
 func (m *mailbox) post(work func()) {
 	m.mu.Lock()
 	m.queue = append(m.queue, work)
 	m.mu.Unlock()
-	nudge(m.wake)
+	m.wake.Ring()
 }
 
 // call runs work after all that was posted before, and waits for it.
@@ -40,7 +42,7 @@ func (m *mailbox) backlog() int {
 }
 
 func (m *mailbox) run(ctx context.Context) {
-	whenever(ctx, m.wake, func() {
+	m.wake.Answer(ctx, func() {
 		m.mu.Lock()
 		batch := m.queue
 		m.queue = nil
@@ -49,24 +51,4 @@ func (m *mailbox) run(ctx context.Context) {
 			work()
 		}
 	})
-}
-
-// nudge wakes the reader of a channel of capacity one, unless that is pending.
-func nudge(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
-// whenever does work after each wake-up, until ctx ends.
-func whenever(ctx context.Context, wake <-chan struct{}, work func()) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-			work()
-		}
-	}
 }

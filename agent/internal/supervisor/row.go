@@ -137,7 +137,7 @@ func (s *Supervisor) step(r *row, event policy.Event) {
 		s.changed()
 	}
 	if r.state.Status() != before.Status() || r.state.Dormant != before.Dormant {
-		nudge(s.stirred)
+		s.stirred.Ring()
 		if s.Busy != nil {
 			s.Busy()
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"threepm/agent/api"
+	"threepm/agent/internal/bell"
 	"threepm/agent/internal/store"
 )
 
@@ -15,7 +16,7 @@ const saveRetry = time.Second
 
 // A saver keeps the saved list in step with the loop's.
 type saver struct {
-	wake chan struct{}
+	wake bell.Bell
 	// editing is held to write the list, and to change which apps and rows there
 	// are or how they are defined. Its holder's snapshot stays true of those.
 	editing  sync.Mutex
@@ -27,7 +28,7 @@ type saver struct {
 // changed notes, in the loop, that the saved list is out of date.
 func (s *Supervisor) changed() {
 	s.revision++
-	nudge(s.saver.wake)
+	s.saver.wake.Ring()
 }
 
 // snapshot copies the list. It runs in the loop.
@@ -76,10 +77,10 @@ func (s *Supervisor) write(list store.List, revision uint64) error {
 // keepSaved saves the changes that no command made, and retries failed saves.
 func (s *Supervisor) keepSaved(ctx context.Context) {
 	failing := false
-	whenever(ctx, s.saver.wake, func() {
+	s.saver.wake.Answer(ctx, func() {
 		err := s.save()
 		if err != nil {
-			time.AfterFunc(saveRetry, func() { nudge(s.saver.wake) })
+			time.AfterFunc(saveRetry, s.saver.wake.Ring)
 			if !failing {
 				s.Log.Error("the app list will be saved as soon as it can be", "error", err)
 			}

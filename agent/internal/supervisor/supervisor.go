@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"threepm/agent/home"
+	"threepm/agent/internal/bell"
 	"threepm/agent/internal/enclosure"
 	"threepm/agent/internal/endings"
 	"threepm/agent/internal/ledger"
@@ -82,8 +83,8 @@ type Supervisor struct {
 	chores *mailbox // does the work on files and sockets that must keep its order
 	scribe *mailbox // keeps the book of endings
 	saver  saver
-	// stirred receives when a row has changed its status.
-	stirred chan struct{}
+	// stirred rings when a row has changed its status.
+	stirred bell.Bell
 
 	// The rest belongs to the loop.
 	apps    []*app // in the order that they were added
@@ -110,8 +111,8 @@ func New(config Config) *Supervisor {
 		scribe:  newMailbox(),
 		herald:  newMailbox(),
 		chores:  newMailbox(),
-		saver:   saver{wake: make(chan struct{}, 1)},
-		stirred: make(chan struct{}, 1),
+		saver:   saver{wake: bell.New()},
+		stirred: bell.New(),
 		rows:    map[int]*row{},
 	}
 }
@@ -123,7 +124,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 	helpers.Go(func() { s.chores.run(ctx) })
 	helpers.Go(func() { s.scribe.run(ctx) })
 	helpers.Go(func() { s.keepSaved(ctx) })
-	helpers.Go(func() { whenever(ctx, s.Ledger.Changed(), s.flushLedger) })
+	helpers.Go(func() { s.Ledger.Changed().Answer(ctx, s.flushLedger) })
 	s.loop.run(ctx)
 	helpers.Wait()
 }
