@@ -75,6 +75,7 @@ func (a *agent) supervise(found inheritance) error {
 	if err := a.apps.Restore(past.Entries, found.occasion); err != nil {
 		return err
 	}
+	go a.spawner.Reap()
 	go a.apps.Run(context.Background())
 	go samples.Run(context.Background(), a.apps.Sampled)
 	if len(dead) > 0 && found.handoff == nil {

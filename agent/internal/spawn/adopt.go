@@ -10,8 +10,8 @@ import (
 )
 
 // Adopt takes over an incarnation that an earlier agent started, during this
-// boot. If its leader has gone, Watch reports so at once. The spawner must be
-// paused.
+// boot. If its leader has gone, Watch reports so at once. It comes before
+// [Spawner.Reap].
 func (s *Spawner) Adopt(plan Plan, record Record) *Process {
 	who, _ := account.For(plan.Spec) // a user that has gone fails the next spawn
 	p := &Process{spawner: s, plan: plan, leader: record.Leader, account: who, adopted: true}

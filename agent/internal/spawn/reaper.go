@@ -12,7 +12,6 @@ import (
 // A reaper owns every wait in the agent. Nothing else may start a child and
 // wait for it, os/exec included: the reaper would take its status.
 type reaper struct {
-	wake chan os.Signal
 	// turn is held while statuses are collected and passed on.
 	turn sync.Mutex
 
@@ -25,18 +24,18 @@ type reaper struct {
 
 type birth struct{ reaped map[int]policy.Exit }
 
-// newReaper returns a reaper that is paused.
 func newReaper() *reaper {
-	r := &reaper{wake: make(chan os.Signal, 1), children: map[int]func(policy.Exit){}, births: map[*birth]bool{}}
-	r.pause()
-	signal.Notify(r.wake, syscall.SIGCHLD)
-	go func() {
-		for {
-			r.collect()
-			<-r.wake
-		}
-	}()
-	return r
+	return &reaper{children: map[int]func(policy.Exit){}, births: map[*birth]bool{}}
+}
+
+// run collects statuses for the life of the process, those that wait already first.
+func (r *reaper) run() {
+	exits := make(chan os.Signal, 1)
+	signal.Notify(exits, syscall.SIGCHLD)
+	for {
+		r.collect()
+		<-exits
+	}
 }
 
 // pause returns once every status collected so far has been passed on. Until
@@ -101,7 +100,7 @@ func (r *reaper) start(path string, args []string, attr *syscall.ProcAttr, exite
 	return pid, err
 }
 
-// expect is start for a child of this process's last image. The reaper must be paused.
+// expect is start for a child of this process's last image. It comes before run.
 func (r *reaper) expect(pid int, exited func(policy.Exit)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -46,7 +46,6 @@ type Spawner struct {
 	signals sync.WaitGroup // those still on their way
 	// reporting is shared by the exits and messages that were taken and are not yet reported.
 	reporting sync.RWMutex
-	paused    bool // guarded by the reaper's pause
 }
 
 // A Plan describes one incarnation.
@@ -62,7 +61,7 @@ type Plan struct {
 	Standby bool
 }
 
-// New returns a spawner that reports no exit before [Spawner.Resume].
+// New returns a spawner, which needs [Spawner.Reap].
 func New(config Config) (*Spawner, error) {
 	// Orphans then come to the agent, which reaps them at once. A zombie that a
 	// careless init left would keep its group from ever looking empty.
@@ -76,12 +75,14 @@ func New(config Config) (*Spawner, error) {
 	return &Spawner{Config: config, reaper: newReaper(), devNull: devNull}, nil
 }
 
+// Reap collects the status of every child, and never returns.
+func (s *Spawner) Reap() { s.reaper.run() }
+
 // Pause leaves the exits of children, and what apps say, for the next image of
 // this process. It returns once all that came before has been reported.
 func (s *Spawner) Pause() {
 	s.reaper.pause()
 	s.reporting.Lock()
-	s.paused = true
 }
 
 // AwaitSignals returns once every signal asked for so far has been sent.
@@ -89,10 +90,7 @@ func (s *Spawner) AwaitSignals() { s.signals.Wait() }
 
 // Resume reports exits, those during the pause first.
 func (s *Spawner) Resume() {
-	if s.paused {
-		s.paused = false
-		s.reporting.Unlock()
-	}
+	s.reporting.Unlock()
 	s.reaper.resume()
 }
 

@@ -34,7 +34,6 @@ const (
 // It comes before [Supervisor.Run], and so needs no loop.
 func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) error {
 	if s.Ephemeral {
-		s.Spawner.Resume()
 		return nil
 	}
 	list, problems, err := store.Load(s.Home.Dump())
@@ -74,7 +73,6 @@ func (s *Supervisor) Restore(entries map[int]ledger.Entry, occasion Occasion) er
 		s.Log.Error(notice)
 	}
 	s.spawns.held = nil
-	s.Spawner.Resume()
 	s.loop.post(s.dispatch)
 	return nil
 }
