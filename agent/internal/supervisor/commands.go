@@ -63,13 +63,16 @@ func (s *Supervisor) Restart(request api.RestartRequest) (api.Result, error) {
 	})
 }
 
-// doomed returns why each targeted app's next spawn is sure to fail, if it is.
+// doomed returns why the next spawn of each targeted app that runs is sure to
+// fail, if it is.
 func (s *Supervisor) doomed(targets []string) map[*store.Definition]error {
 	plans := map[*store.Definition]spawn.Plan{}
 	s.loop.call(func() {
 		rows, _ := s.find(targets...) // the command itself reports a wrong target
 		for _, r := range rows {
-			plans[r.app.Definition] = s.plan(r, spawn.Record{})
+			if r.state.Running() {
+				plans[r.app.Definition] = s.plan(r, spawn.Record{})
+			}
 		}
 	})
 	errs := map[*store.Definition]error{}

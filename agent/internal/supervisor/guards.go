@@ -5,77 +5,94 @@ import (
 	"threepm/policy"
 	"threepm/policy/history"
 	"threepm/policy/spec"
+	"threepm/procfs"
 )
 
-// An excess is a guard's event that may trip it, and so must name the heaviest member.
-type excess struct {
-	row *row
-	// event reads the disk for that name, which the loop must not.
-	event func() policy.Event
+// A reading is what one sample tells a row's guards.
+type reading struct {
+	row    *row
+	memory policy.MemorySampled
+	cpu    policy.CPUSampled
+	// over says that a guard may trip. It must then name the heaviest of members.
+	over    bool
+	members []sampler.Member
+	cwd     string
 }
 
 // Sampled feeds a sweep to the guards, and keeps it for showing.
 func (s *Supervisor) Sampled(samples []sampler.Sample) {
-	var excesses []excess
+	var excesses []reading
 	s.loop.call(func() {
 		now := s.Now()
-		for i := range samples {
-			if r := s.rows[samples[i].Marker.ID]; r != nil {
-				excesses = append(excesses, s.judge(r, &samples[i], now)...)
+		for at := range samples {
+			r, i := s.sampled(samples[at].Marker)
+			if i == nil {
+				continue
+			}
+			s.keepSample(r, i, &samples[at], now)
+			if read := s.read(r, i); read.over {
+				excesses = append(excesses, read)
+			} else if r.hasUseForReadings() {
+				s.judge(read)
 			}
 		}
 	})
-	for _, over := range excesses {
-		event := over.event()
-		s.loop.call(func() { s.step(over.row, event) })
+	for _, read := range excesses { // a member's name takes the disk, which the loop must not wait for
+		read.memory.Heaviest, read.cpu.Heaviest = heaviestInMemory(read.members, read.cwd), heaviestInCPU(read.members, read.cwd)
+		s.loop.call(func() { s.judge(read) })
 	}
 }
 
-// judge steps a row with the figures that are within its limits, and returns the rest.
-func (s *Supervisor) judge(r *row, sample *sampler.Sample, now policy.Time) (excesses []excess) {
-	gen, settings := sample.Marker.Gen, r.spec()
-	i := r.incarnation(gen)
-	if i == nil || i.process == nil || i.record.Lineage != sample.Marker.Lineage {
-		return nil
+// sampled returns the running incarnation that a marker names, or nil.
+func (s *Supervisor) sampled(marker procfs.Marker) (*row, *incarnation) {
+	if r := s.rows[marker.ID]; r != nil {
+		if i := r.incarnation(marker.Gen); i != nil && i.process != nil && i.record.Lineage == marker.Lineage {
+			return r, i
+		}
 	}
+	return nil, nil
+}
+
+func (s *Supervisor) keepSample(r *row, i *incarnation, sample *sampler.Sample, now policy.Time) {
 	r.keepHistory(i, now)
 	i.sample = *sample
-	judged, members := s.judged(settings, sample)
 	if r.history == nil {
 		r.history = &history.Series{}
 	}
+	judged, _ := s.judged(r.spec(), sample)
 	r.history.Add(now, s.SamplePeriod, history.Point{MemoryBytes: judged.MemoryBytes, CPUPercent: judged.CPUPercent})
-	tree, leader := sample.Tree, sample.Leader
+}
+
+// read puts an incarnation's last sample as the guards take it.
+func (s *Supervisor) read(r *row, i *incarnation) reading {
+	settings, tree, leader := r.spec(), i.sample.Tree, i.sample.Leader
 	if s.LeaderOnly {
 		tree = leader
 	}
-	if limit := int64(settings.MaxMemoryRestart); limit > 0 {
-		event := policy.MemorySampled{Gen: gen, Tree: tree.MemoryBytes, Leader: leader.MemoryBytes, Period: s.SamplePeriod}
-		if judged.MemoryBytes > limit {
-			excesses = append(excesses, excess{r, func() policy.Event {
-				named := event
-				named.Heaviest = heaviestInMemory(members, settings.Cwd)
-				return named
-			}})
-		} else {
-			s.step(r, event)
-		}
+	inside := i.process.Enclosure()
+	capped := inside != nil && inside.CPUCapped()
+	judged, members := s.judged(settings, &i.sample)
+	return reading{
+		row: r, members: members, cwd: settings.Cwd,
+		memory: policy.MemorySampled{Gen: i.record.Gen, Tree: tree.MemoryBytes, Leader: leader.MemoryBytes, Period: s.SamplePeriod},
+		cpu:    policy.CPUSampled{Gen: i.record.Gen, Tree: tree.CPUPercent, Leader: leader.CPUPercent, Period: s.SamplePeriod, Capped: capped},
+		over: exceeds(judged.MemoryBytes, int64(settings.MaxMemoryRestart)) ||
+			!capped && exceeds(judged.CPUPercent, float64(settings.MaxCPUPercent)),
 	}
-	if limit := float64(settings.MaxCPUPercent); limit > 0 {
-		inside := i.process.Enclosure()
-		event := policy.CPUSampled{Gen: gen, Tree: tree.CPUPercent, Leader: leader.CPUPercent, Period: s.SamplePeriod}
-		event.Capped = inside != nil && inside.CPUCapped()
-		if judged.CPUPercent > limit && !event.Capped {
-			excesses = append(excesses, excess{r, func() policy.Event {
-				named := event
-				named.Heaviest = heaviestInCPU(members, settings.Cwd)
-				return named
-			}})
-		} else {
-			s.step(r, event)
-		}
-	}
-	return excesses
+}
+
+func exceeds[N int64 | float64](figure, limit N) bool { return limit > 0 && figure > limit }
+
+// hasUseForReadings spares rows without limits their steps. One whose limit was
+// lifted during its guard_window needs a last one, to end that.
+func (r *row) hasUseForReadings() bool {
+	settings, current := r.spec(), &r.state.Current
+	return settings.MaxMemoryRestart > 0 || settings.MaxCPUPercent > 0 || current.MemoryOver != 0 || current.CPUOver != 0
+}
+
+func (s *Supervisor) judge(read reading) {
+	s.step(read.row, read.memory)
+	s.step(read.row, read.cpu)
 }
 
 // judged returns the part of a sample that the guards will look at, for telling the user.

@@ -55,26 +55,32 @@ func (s *Supervisor) beginTrial(o *operation, a *app, t *trial) {
 func (s *Supervisor) roll(t *trial) {
 	states := collect(t.rows, func(r *row) *policy.State { return &r.state })
 	r := t.turn()
-	r.watch(func() bool {
+	r.watch(func() (done bool) {
 		if t.outcome != policy.Pending {
 			return true
 		}
-		switch outcome, reload := t.rollout.Advance(states); {
+		outcome, reload := t.rollout.Advance(states)
+		switch {
 		case outcome != policy.Pending:
 			t.decide(outcome)
-		case reload || t.turn() != r:
-			s.loop.post(func() { // not within another step
-				if reload && t.outcome == policy.Pending {
-					t.turn().tried = true
-					s.step(t.turn(), policy.Reload{})
-				}
-				s.roll(t)
-			})
+		case reload: // a watcher runs within a step, and so cannot take one
+			s.loop.post(func() { s.takeTurn(t) })
+		case t.turn() != r:
+			s.loop.post(func() { s.roll(t) })
 		default:
 			return false
 		}
 		return true
 	})
+}
+
+// takeTurn reloads the row whose turn has come, unless the trial has ended meanwhile.
+func (s *Supervisor) takeTurn(t *trial) {
+	if t.outcome == policy.Pending {
+		t.turn().tried = true
+		s.step(t.turn(), policy.Reload{})
+		s.roll(t)
+	}
 }
 
 func (t *trial) turn() *row { return t.rows[min(t.rollout.Row, len(t.rows)-1)] }

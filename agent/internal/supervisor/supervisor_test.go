@@ -9,6 +9,7 @@ import (
 	"threepm/agent/api"
 	"threepm/agent/internal/sampler"
 	"threepm/policy"
+	"threepm/policy/spec"
 	"threepm/procfs"
 )
 
@@ -83,6 +84,34 @@ func TestASlowSamplerWidensTheSettleMargin(t *testing.T) {
 		r.sample(r.process(0), sampler.Usage{MemoryBytes: 280 * mib}, sampler.Usage{})
 		r.equal("unstable restarts", r.show("api").UnstableRestarts, 1)
 	}, func(c *Config) { c.SamplePeriod = 5 * time.Second })
+}
+
+func TestALimitThatIsLiftedEndsItsWindow(t *testing.T) {
+	run(t, func(r *rig) {
+		limit := func(percent string) {
+			r.must(r.Limit(api.LimitRequest{Selection: targets("api"), Patch: spec.Patch{"max_cpu_percent": percent}}))
+			r.sample(r.process(0), sampler.Usage{CPUPercent: 90}, sampler.Usage{})
+		}
+		r.start("api", "guard_window=30s")
+		limit("50")
+		limit("none")
+		r.pass(time.Hour)
+		limit("50")
+		r.lists("0 api g1 online")
+	})
+}
+
+func TestADeleteDuringAGuardsStopWinsOverItsRespawn(t *testing.T) {
+	run(t, func(r *rig) {
+		r.start("api", "max_memory_restart=50M", "args=stubborn")
+		r.sample(r.process(0), sampler.Usage{MemoryBytes: 280 * mib}, sampler.Usage{})
+		r.lists("0 api g1 stopping")
+		r.must(r.Delete(targets("api")))
+		r.pass(time.Hour)
+		r.happened("+api -api")
+		r.alive(0)
+		r.saved()
+	})
 }
 
 func TestAFailedSpawnFailsTheStartAndEndsErroredWithItsReason(t *testing.T) {
