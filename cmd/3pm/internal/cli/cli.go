@@ -92,6 +92,7 @@ a script or an ecosystem file. THREEPM_HOME holds the agent's state and logs.`,
 	version := root.Flags().BoolP("version", "v", false, "print the version")
 	root.Flags().BoolVarP(version, "Version", "V", false, "")
 	hide(root.Flags(), "Version")
+	root.Flags().SetInterspersed(false) // the flags of an unknown command are not the root's, not even --help
 	root.PersistentFlags().BoolVarP(&p.silent, "silent", "s", false, "report only warnings and failures of a command that acts")
 	root.PersistentFlags().BoolFunc("no-color", "", func(string) error {
 		p.screen.Colour = false

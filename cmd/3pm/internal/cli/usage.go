@@ -89,12 +89,7 @@ func unknownCommand(root *cobra.Command, args []string) error {
 
 func flagError(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	switch {
-	case !ok:
-		return usageError{err}
-	case !cmd.HasParent() && cmd.Flags().NArg() > 0:
-		return unknownCommand(cmd, cmd.Flags().Args())
-	case unknown.GetSpecifiedShortnames() != "":
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
 		return usageError{err}
 	}
 	if remedy := insteadOfFlag(cmd.Name(), unknown.GetSpecifiedName()); remedy != "" {
