@@ -20,22 +20,14 @@ const (
 
 // TestManual holds the README and the pages under docs to the programs.
 func TestManual(t *testing.T) {
-	bin := harness.Build(t)
-	for name, test := range map[string]func(rig){
+	runAll(t, map[string]func(rig){
 		"first_block": testReadmeBuildsAndStarts,
 		"console":     testReadmeConsole,
 		"install":     testReadmeInstallIsWhatTheGuestsDo,
 		"links":       testLinksResolve,
 		"commands":    testShownCommandsExist,
 		"colour":      testOnlyATerminalIsColoured,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := rig{t, harness.Sandbox{Bin: bin, Dir: t.TempDir()}}
-			t.Cleanup(func() { r.check(r.Close()) })
-			test(r)
-		})
-	}
+	})
 }
 
 func testReadmeBuildsAndStarts(r rig) {

@@ -10,10 +10,8 @@ import (
 	"threepm/integration/internal/harness"
 )
 
-// TestTools builds the programs once, and gives each test a sandbox.
 func TestTools(t *testing.T) {
-	bin := harness.Build(t)
-	for name, test := range map[string]func(rig){
+	runAll(t, map[string]func(rig){
 		"types":         testTypesAreCurrent,
 		"node":          testNodeClient,
 		"page":          testAPIPage,
@@ -21,7 +19,13 @@ func TestTools(t *testing.T) {
 		"monit_hostile": testDashboardWithHostileText,
 		"monit_long":    testDashboardWithALongList,
 		"monit_leaves":  testDashboardRestoresTheTerminal,
-	} {
+	})
+}
+
+// runAll builds the programs once, and gives each test a sandbox.
+func runAll(t *testing.T, tests map[string]func(rig)) {
+	bin := harness.Build(t)
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rig{t, harness.Sandbox{Bin: bin, Dir: t.TempDir()}}
