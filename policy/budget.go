@@ -31,7 +31,8 @@ func Respawns(s *spec.Spec, exit Exit) bool {
 // judgeExit chooses the sequel of an exit that nobody asked for.
 func (t *step) judgeExit(i *Incarnation) {
 	if !Respawns(t.spec, i.Exit) {
-		t.Then, t.Wanted = ThenRest, t.spec.CronRestart != ""
+		t.Then = ThenRest
+		t.Wanted = t.spec.CronRestart != "" // a schedule must run it again, after a reboot too
 		return
 	}
 	t.Then = ThenRecover
@@ -47,6 +48,7 @@ func (t *step) charge(stable bool) {
 	}
 }
 
+// newSeries refills the budget, and starts the backoff afresh.
 func (t *step) newSeries() { t.Unstable, t.Backoff = 0, 0 }
 
 // recover respawns a row that crashed or tripped, if its budget allows.

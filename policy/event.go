@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"syscall"
 	"time"
 )
 
@@ -19,7 +18,7 @@ type (
 	Reload struct{}
 	// Abandon ends the replacement of a reload that was called off.
 	Abandon struct{}
-	// Enlist leaves a row that does not run to its schedule.
+	// Enlist makes a row wanted without running it: its schedule will.
 	Enlist struct{}
 	// Trigger is a Restart by a schedule or a changed file, which leaves alone a
 	// row that the user stopped.
@@ -51,7 +50,7 @@ type (
 	}
 	// SpawnSkipped answers the Spawn of an incarnation that was called off first.
 	SpawnSkipped struct{ Gen uint64 }
-	// Ready is the app's own word that it is ready.
+	// Ready is the app's message that it is ready.
 	Ready struct{ Gen uint64 }
 	// Listening says that a worker has been given a socket.
 	Listening struct{ Gen uint64 }
@@ -76,8 +75,8 @@ type (
 	MemorySampled struct {
 		Gen          uint64
 		Tree, Leader int64
-		Period       time.Duration // the sampler's
-		Heaviest     string        // the member that weighs most, in words, for a trip to tell
+		Period       time.Duration // between samples
+		Heaviest     string        // describes the largest member, for the trip's message
 	}
 	// CPUSampled gives percentages of one core.
 	CPUSampled struct {
@@ -88,69 +87,4 @@ type (
 		// Capped says that a cpu.max that was read back is in force.
 		Capped bool
 	}
-)
-
-// An Effect is work that [Step] asks of its caller.
-type Effect interface{ effect() }
-
-// The effects.
-type (
-	// Spawn starts an incarnation. Spawned, SpawnFailed or SpawnSkipped must follow.
-	Spawn struct{ Gen uint64 }
-	// Signal sends a signal to an incarnation's process group.
-	Signal struct {
-		Gen    uint64
-		Signal syscall.Signal
-	}
-	// Tell sends a word on an incarnation's channel.
-	Tell struct {
-		Gen  uint64
-		Word Word
-	}
-	// Announce tells whoever listens of a milestone.
-	Announce struct {
-		Milestone Milestone
-		Gen       uint64
-		Cause     Cause // for a trip, an exit and a restart
-		Exit      Exit  // for an exit
-		Life      Life  // for an exit and a failed spawn
-	}
-)
-
-// A Life is what an incarnation came to, beyond the cause of its end.
-type Life struct {
-	Span        time.Duration // from its spawn until it was gone
-	NeverReady  bool
-	Replacement bool // a reload made it, and it never took over
-	Restarted   bool // the next one follows on purpose
-}
-
-func (Spawn) effect()    {}
-func (Signal) effect()   {}
-func (Tell) effect()     {}
-func (Announce) effect() {}
-
-// A Word is something that the agent says to an app.
-type Word string
-
-// The words.
-const (
-	WordServe    Word = "serve"    // accept connections
-	WordDrain    Word = "drain"    // accept no more, and answer Drained once none is left
-	WordShutdown Word = "shutdown" // what kill_signal would say
-)
-
-// A Milestone is an event in the user's sense: one that is logged.
-type Milestone string
-
-// The milestones.
-const (
-	MilestoneStart       Milestone = "start"
-	MilestoneSpawnFailed Milestone = "spawn-failed"
-	MilestoneOnline      Milestone = "online"
-	MilestoneTrip        Milestone = "trip"
-	MilestoneExit        Milestone = "exit"
-	MilestoneRestart     Milestone = "restart"
-	MilestoneStop        Milestone = "stop"
-	MilestoneErrored     Milestone = "errored"
 )

@@ -6,8 +6,8 @@ import (
 	"threepm/policy/spec"
 )
 
-// A Fate is what becomes of a row if no command comes. Of several rows' the
-// greatest is the runtime's, which exits unless that is [Ongoing].
+// A Fate is what becomes of a row if no command comes. `3pm runtime` takes
+// the greatest fate among its rows, and exits unless that is [Ongoing].
 type Fate int
 
 // The fates.
@@ -17,14 +17,14 @@ const (
 	Ongoing              // it runs, or will again
 )
 
-// Fate returns the row's.
+// Fate returns what becomes of the row under its spec.
 func (s *State) Fate(of *spec.Spec) Fate {
 	triggered := of.CronRestart != "" || len(of.Watch) > 0
 	switch {
 	case s.Running(), s.RespawnAt != 0:
 		return Ongoing
 	case s.Awaiting && s.Order.Wait == WaitForUser:
-		return Failed // if what it waits for may yet run, that row is ongoing
+		return Failed // should the awaited app still run, its own fate is Ongoing, which is greater
 	case s.Awaiting, triggered && s.triggerable():
 		return Ongoing
 	case s.GaveUp, !s.Dormant && s.endedBadly(of):
@@ -34,6 +34,7 @@ func (s *State) Fate(of *spec.Spec) Fate {
 	}
 }
 
+// triggerable reports whether a schedule or a changed file may start the row.
 func (s *State) triggerable() bool { return !s.Dormant && (s.Wanted || s.Gen > 0) }
 
 // endedBadly judges the last incarnation of a row that rests of its own accord.

@@ -14,8 +14,12 @@ const (
 )
 
 func (e MemorySampled) apply(t *step) {
-	figure := scoped(t.spec, e.Tree, e.Leader)
-	t.guard(e.Gen, e.Period, &t.Current.MemoryOver, Cause{Reason: ReasonMemory, Figure: float64(figure), Limit: float64(t.spec.MaxMemoryRestart), Detail: clip(e.Heaviest)})
+	t.guard(e.Gen, e.Period, &t.Current.MemoryOver, Cause{
+		Reason: ReasonMemory,
+		Figure: float64(scoped(t.spec, e.Tree, e.Leader)),
+		Limit:  float64(t.spec.MaxMemoryRestart),
+		Detail: clip(e.Heaviest),
+	})
 }
 
 func (e CPUSampled) apply(t *step) {
@@ -23,10 +27,15 @@ func (e CPUSampled) apply(t *step) {
 		// A throttled app averages the limit, so half its samples lie above it.
 		return
 	}
-	figure := scoped(t.spec, e.Tree, e.Leader)
-	t.guard(e.Gen, e.Period, &t.Current.CPUOver, Cause{Reason: ReasonCPU, Figure: figure, Limit: float64(t.spec.MaxCPUPercent), Detail: clip(e.Heaviest)})
+	t.guard(e.Gen, e.Period, &t.Current.CPUOver, Cause{
+		Reason: ReasonCPU,
+		Figure: scoped(t.spec, e.Tree, e.Leader),
+		Limit:  float64(t.spec.MaxCPUPercent),
+		Detail: clip(e.Heaviest),
+	})
 }
 
+// scoped picks the figure that limit_scope names.
 func scoped[T any](s *spec.Spec, tree, leader T) T {
 	if s.LimitScope == spec.ScopeLeader {
 		return leader
@@ -35,7 +44,7 @@ func scoped[T any](s *spec.Spec, tree, leader T) T {
 }
 
 // guard trips when the figure has been strictly above a limit for guard_window,
-// which by default is no time at all. since is when that began.
+// which by default is no time at all. since points at when the excess began.
 func (t *step) guard(gen uint64, period time.Duration, since *Time, cause Cause) {
 	if !t.spec.Guarded() || gen != t.Current.Gen || !t.Current.online() {
 		return
@@ -52,7 +61,8 @@ func (t *step) guard(gen uint64, period time.Duration, since *Time, cause Cause)
 }
 
 // trip recycles the current incarnation. That is the agent's own doing, so
-// restart_policy has no say, but the budget has.
+// restart_policy has no say, but the budget has: the run counts as stable only
+// if it outlived min_uptime by the margin.
 func (t *step) trip(cause Cause, margin time.Duration) {
 	t.charge(t.Current.Uptime(t.now) >= t.spec.MinUptime.Std()+margin)
 	t.endCurrent(cause, ThenRecover)

@@ -6,8 +6,8 @@ import (
 	"threepm/policy/spec"
 )
 
-// conceive numbers the next incarnation and asks for its spawn.
-func (t *step) conceive() Incarnation {
+// nextIncarnation numbers an incarnation and asks for its spawn.
+func (t *step) nextIncarnation() Incarnation {
 	t.Gen++
 	t.do(Spawn{t.Gen})
 	return Incarnation{Gen: t.Gen, Phase: Spawning}
@@ -18,7 +18,8 @@ func (e Spawned) apply(t *step) {
 	if i == nil || i.Phase != Spawning {
 		return
 	}
-	i.Phase, i.SpawnedAt, i.Cluster, t.LastFailure = Starting, t.now, e.Cluster, SpawnFailed{}
+	i.Phase, i.SpawnedAt, i.Cluster = Starting, t.now, e.Cluster
+	t.LastFailure = SpawnFailed{}
 	t.do(Announce{Milestone: MilestoneStart, Gen: i.Gen})
 	switch {
 	case i.ending(): // a stop came while there was nothing to signal
@@ -64,7 +65,7 @@ func (t *step) phaseOver(i *Incarnation) {
 	i.Deadline = 0
 	switch i.Phase {
 	case Starting:
-		t.outOfPatience(i)
+		t.readyTimedOut(i)
 	case Settling:
 		i.Phase = Settled
 		if i == &t.Other {
@@ -138,19 +139,24 @@ func (e Exited) apply(t *step) {
 		return
 	}
 	i.Cause = Cause{Reason: ReasonExit, Uptime: i.Uptime(t.now)}
-	// A member that was killed earlier does not explain any later exit. A shell
-	// passes its child's SIGKILL on as a code.
-	if e.OOM && (e.Exit.Signal == syscall.SIGKILL || e.Exit.Code == 128+int(syscall.SIGKILL) || e.Exit.Unknown) {
-		if e.Exit.Unknown { // then it is known after all
-			i.Exit = Exit{Signal: syscall.SIGKILL}
-		}
+	if e.killedForMemory() {
 		t.OOMKills++
 		i.Cause.Reason = ReasonOOM
+		if e.Exit.Unknown { // the OOM killer sends nothing else
+			i.Exit = Exit{Signal: syscall.SIGKILL}
+		}
 	}
 	if i == &t.Current {
 		t.judgeExit(i)
 	}
 	t.kill(i)
+}
+
+// killedForMemory reports whether an OOM kill explains the exit. One in the leaf
+// is not enough: it may have taken another member, long ago.
+func (e Exited) killedForMemory() bool {
+	const viaShell = 128 + int(syscall.SIGKILL) // how a shell reports its child's SIGKILL
+	return e.OOM && (e.Exit.Signal == syscall.SIGKILL || e.Exit.Code == viaShell || e.Exit.Unknown)
 }
 
 func (e Vacated) apply(t *step) {
@@ -159,9 +165,8 @@ func (e Vacated) apply(t *step) {
 		return
 	}
 	t.LastEnding = Ending{i.Gen, i.Cause, i.Exit}
-	t.do(Announce{MilestoneExit, i.Gen, i.Cause, i.Exit, Life{
-		Span: t.now.Sub(i.SpawnedAt), NeverReady: i.OnlineAt == 0, Replacement: i.Standby, Restarted: t.Then == ThenRestart,
-	}})
+	life := Life{Span: t.now.Sub(i.SpawnedAt), NeverReady: i.OnlineAt == 0, Replacement: i.Standby, Restarted: t.Then == ThenRestart}
+	t.do(Announce{Milestone: MilestoneExit, Gen: i.Gen, Cause: i.Cause, Exit: i.Exit, Life: life})
 	t.over(i)
 }
 

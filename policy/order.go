@@ -9,8 +9,8 @@ import (
 	"threepm/policy/spec"
 )
 
-// An Order is what an app's neighbours in depends_on mean for its rows. As an
-// event, it replaces the last one.
+// An Order is what depends_on currently asks of a row: to hold back its start, or
+// its stop. It is also the event that sets [State.Order].
 type Order struct {
 	// Wait is for the apps that this one depends on.
 	Wait Wait `json:"wait,omitzero"`
@@ -49,7 +49,7 @@ func (s *State) Readiness(of *spec.Spec) Wait {
 		return s.Order.Wait
 	case s.Current.Phase == Spawning && !s.Current.ending(), s.Then == ThenRestart:
 		return WaitBriefly
-	case s.Then == ThenRest && s.Current.Cause.Reason == ReasonExit: // a job's last moment
+	case s.Then == ThenRest && s.Current.Cause.Reason == ReasonExit: // a job has exited, and its tree is being cleared
 		return WaitBriefly
 	case status == Stopped && !Respawns(of, Exit{}) && s.done():
 		return NoWait
@@ -60,8 +60,9 @@ func (s *State) Readiness(of *spec.Spec) Wait {
 	}
 }
 
-// done reports whether a job that rests has succeeded. A reboot forgets how it
-// ended, and does not run it again: to wait for it then would be to wait for good.
+// done reports whether a job that rests has succeeded. After a reboot its
+// ending is forgotten and it is not run again, so it counts as done: otherwise
+// its dependents would wait for ever.
 func (s *State) done() bool {
 	if s.Gen == 0 {
 		return !s.Wanted
@@ -70,8 +71,8 @@ func (s *State) done() bool {
 }
 
 // Leaving reports whether the row is being stopped or restarted on purpose, and
-// so should be outlasted by what it depends on. The need for a row passes through
-// it too, as the middle of a chain may be a job that has finished.
+// so must stop before the apps that it depends on. A row whose own dependents are
+// leaving counts too, as the middle of a chain may be a job that has finished.
 func (s *State) Leaving() bool { return s.Then == ThenRest || s.Then == ThenRestart || s.Order.Needed }
 
 // Depths gives each app the length of its longest chain of dependencies. needs
@@ -83,9 +84,11 @@ func Depths(needs map[string][]string) (map[string]int, error) {
 	var visit func(path []string) error
 	visit = func(path []string) error {
 		name := path[len(path)-1]
-		if depth, seen := depths[name]; depth == visiting {
-			return fmt.Errorf("depends_on has a cycle: %s; remove one link", strings.Join(path[slices.Index(path, name):], " -> "))
-		} else if seen {
+		switch depth, seen := depths[name]; {
+		case depth == visiting:
+			cycle := path[slices.Index(path, name):]
+			return fmt.Errorf("depends_on has a cycle: %s; remove one link", strings.Join(cycle, " -> "))
+		case seen:
 			return nil
 		}
 		depths[name] = visiting

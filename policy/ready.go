@@ -12,6 +12,7 @@ func (e Ready) apply(t *step) {
 func (e Listening) apply(t *step) {
 	if i := t.incarnation(e.Gen); i != nil && i.Cluster {
 		if !i.Listening && i == &t.Other && i.Phase == Settling {
+			// A replacement that is slow to listen must last min_uptime from now.
 			i.Deadline = t.now.Add(t.spec.MinUptime.Std())
 		}
 		i.Listening = true
@@ -19,8 +20,8 @@ func (e Listening) apply(t *step) {
 	}
 }
 
-// The app hears of it as it would from the kernel, and is left to exit. A
-// replacement has failed its reload, and must not take over afterwards.
+// The worker gets the error as it would from the kernel, and is left to exit by
+// itself. A replacement is ended, as it must not take over without its port.
 func (e ListenFailed) apply(t *step) {
 	i := t.incarnation(e.Gen)
 	if i == nil || !i.Cluster {
@@ -40,19 +41,27 @@ func (e Probed) apply(t *step) {
 		i.Healthy, i.Failures = true, 0
 		t.checkReady(i)
 	case i == &t.Current && (i.Phase != Starting || i.Deadline == 0): // a starting app has until listen_timeout
-		if i.Failures++; i.Failures >= health.Failures {
+		i.Failures++
+		if i.Failures >= health.Failures {
+			// An app that was never well lives this long before the checks trip.
 			noticing := time.Duration(health.Failures) * (health.Interval + health.Timeout).Std()
 			t.trip(Cause{Reason: ReasonHealth, Detail: clip(e.Fault)}, max(guardSettle, noticing))
 		}
 	}
 }
 
-// checkReady takes an incarnation online once it has done all that its spec
-// asks. A worker that is to replace one that listens must also listen.
+// owesReadiness reports whether an incarnation has yet to do something that its
+// spec asks. A worker that is to replace one that listens must also listen.
+func (t *step) owesReadiness(i *Incarnation) bool {
+	mustListen := i == &t.Other && i.Cluster && t.Current.Listening
+	return t.spec.WaitReady && !i.SaidReady ||
+		t.spec.Health != nil && !i.Healthy ||
+		mustListen && !i.Listening
+}
+
+// checkReady takes a starting incarnation online, if it is ready.
 func (t *step) checkReady(i *Incarnation) {
-	waiting := t.spec.WaitReady && !i.SaidReady || t.spec.Health != nil && !i.Healthy ||
-		i == &t.Other && i.Cluster && t.Current.Listening && !i.Listening
-	if i.Phase != Starting || waiting {
+	if i.Phase != Starting || t.owesReadiness(i) {
 		return
 	}
 	i.Phase, i.OnlineAt, i.Deadline = Settling, t.now, t.now.Add(t.spec.MinUptime.Std())
@@ -63,9 +72,9 @@ func (t *step) checkReady(i *Incarnation) {
 	t.do(Announce{Milestone: MilestoneOnline, Gen: i.Gen})
 }
 
-// outOfPatience gives up on a replacement. Any other incarnation is taken at
-// its unspoken word, though not at its health.
-func (t *step) outOfPatience(i *Incarnation) {
+// readyTimedOut ends a replacement that is not ready in time. Any other
+// incarnation is treated as if it had said ready, but must still be healthy.
+func (t *step) readyTimedOut(i *Incarnation) {
 	if i == &t.Other {
 		t.end(i, Cause{Reason: ReasonUnready})
 		return

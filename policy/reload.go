@@ -6,7 +6,7 @@ func (Reload) apply(t *step) {
 		Restart{ReasonUser}.apply(t)
 		return
 	}
-	t.Other = t.conceive()
+	t.Other = t.nextIncarnation()
 	t.Other.Standby = true
 }
 
@@ -18,12 +18,12 @@ func (s *State) replacing() bool { return s.Other.Gen != 0 && !s.Other.ending() 
 // swap lets the replacement serve, and retires the incarnation before it.
 func (t *step) swap() {
 	t.Current, t.Other, t.Then = t.Other, t.Current, ""
-	t.Wanted = true // even if the other has just exited for good
+	t.Wanted = true // the old incarnation's exit may just have cleared it
 	t.Restarts++
 	t.newSeries()
 	t.serve(&t.Current)
 	t.end(&t.Other, Cause{Reason: ReasonReload})
-	if t.Other.Phase == Outlasting { // those who needed it have its replacement
+	if t.Other.Phase == Outlasting { // the apps that need it now have the replacement
 		t.beginStop(&t.Other)
 	}
 }
@@ -64,9 +64,9 @@ type Rollout struct {
 	Gen uint64
 }
 
-// Advance takes the rollout as far as the rows' states allow. If reload is set,
-// the caller steps row Row with [Reload] and asks again. Otherwise the outcome
-// is the rollout's, and any failure is that row's. Ask after each of its steps.
+// Advance takes the rollout as far as the rows' states allow. Call it after each
+// step of rows[r.Row]. If reload is set, step that row with [Reload] and call
+// again. Any outcome but Pending ends the rollout, and a failure is that row's.
 func (r *Rollout) Advance(rows []*State) (outcome Outcome, reload bool) {
 	for ; r.Row < len(rows); r.Row, r.Gen = r.Row+1, 0 {
 		s := rows[r.Row]
@@ -74,7 +74,7 @@ func (r *Rollout) Advance(rows []*State) (outcome Outcome, reload bool) {
 			if s.Order.Wait == WaitForUser {
 				return Blocked, false
 			}
-			if s.Order.Wait != NoWait || s.Other.Gen != 0 { // the latter is left of an earlier reload
+			if s.Order.Wait != NoWait || s.Other.Gen != 0 { // Other remains from an earlier reload
 				return Pending, false
 			}
 			r.Gen = s.Gen + 1

@@ -7,12 +7,8 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
-	"syscall"
 	"time"
-
-	"threepm/policy/spec"
 )
 
 // Time is a reading of the host's monotonic clock, in nanoseconds. It is never
@@ -117,97 +113,6 @@ const (
 	ThenRestart Sequel = "restart" // at once, outside the budget
 	ThenRecover Sequel = "recover" // within the budget, after the delay
 )
-
-// A Cause is why an incarnation ends.
-type Cause struct {
-	Reason Reason `json:"reason"`
-	// Uptime is counted from going online to the cause, not to the exit.
-	Uptime time.Duration `json:"uptime,omitzero"`
-	// Figure is what a guard saw above Limit, in bytes or percent.
-	Figure float64 `json:"figure,omitzero"`
-	Limit  float64 `json:"limit,omitzero"`
-	// Detail is a few words more: the heaviest member, what a health check said, which file changed.
-	Detail string `json:"detail,omitzero"`
-}
-
-// An Ending is how an incarnation ended.
-type Ending struct {
-	Gen   uint64 `json:"gen"`
-	Cause Cause  `json:"cause"`
-	Exit  Exit   `json:"exit"`
-}
-
-// An Exit is a leader's wait status. Code means something only when the other
-// two are zero.
-type Exit struct {
-	Code   int            `json:"code,omitzero"`
-	Signal syscall.Signal `json:"signal,omitzero"`
-	// Unknown is for an adopted leader whose status the kernel cannot give.
-	Unknown bool `json:"unknown,omitzero"`
-}
-
-func (e Exit) String() string {
-	switch {
-	case e.Unknown:
-		return "status unknown"
-	case e.Signal != 0:
-		return fmt.Sprintf("signal %d (%s)", int(e.Signal), spec.Signal(e.Signal))
-	default:
-		return fmt.Sprintf("code %d", e.Code)
-	}
-}
-
-func (c Cause) String() string {
-	switch {
-	case c.Detail == "":
-		return c.headline()
-	case c.Limit > 0:
-		return c.headline() + "; " + c.Detail
-	default:
-		return c.headline() + ": " + c.Detail
-	}
-}
-
-func (c Cause) headline() string {
-	switch c.Reason {
-	case ReasonMemory:
-		figure, limit := spec.Size(c.Figure), spec.Size(c.Limit)
-		if figure.Rounded() == limit.Rounded() {
-			return "memory just over " + limit.Rounded()
-		}
-		return fmt.Sprintf("memory %s > %s", figure.Rounded(), limit.Rounded())
-	case ReasonCPU:
-		return fmt.Sprintf("cpu %.1f%% > %s%%", c.Figure, spec.Percent(c.Limit))
-	case ReasonUnready:
-		return "not ready within reload_timeout"
-	default:
-		return string(c.Reason)
-	}
-}
-
-// Status returns the row's status.
-func (s *State) Status() Status {
-	switch s.Current.Phase {
-	case Spawning, Starting:
-		return Launching
-	case Settling, Settled:
-		return Online
-	case Outlasting, Draining, Signalled, Killed:
-		return Stopping
-	}
-	switch {
-	case s.Awaiting:
-		return Launching
-	case s.RespawnAt != 0:
-		return WaitingRestart
-	case s.Other.Gen != 0:
-		return Stopping
-	case s.GaveUp:
-		return Errored
-	default:
-		return Stopped
-	}
-}
 
 // Running reports whether the row has an incarnation.
 func (s *State) Running() bool { return s.Current.Gen != 0 || s.Other.Gen != 0 }

@@ -18,20 +18,26 @@ func Statuses() []Status {
 	return []Status{Online, Launching, Stopping, WaitingRestart, Errored, Stopped}
 }
 
-// Reason says why an incarnation ended.
-type Reason string
-
-// The reasons.
-const (
-	ReasonExit     Reason = "exit"     // of its own accord
-	ReasonMemory   Reason = "memory"   // the memory guard tripped
-	ReasonCPU      Reason = "cpu"      // the CPU guard tripped
-	ReasonOOM      Reason = "oom"      // the kernel killed it for memory
-	ReasonHealth   Reason = "health"   // it failed its health check
-	ReasonWatch    Reason = "watch"    // a file changed
-	ReasonCron     Reason = "cron"     // its schedule came round
-	ReasonReload   Reason = "reload"   // a replacement took over
-	ReasonUnready  Reason = "unready"  // it was a replacement, and not ready in time
-	ReasonUser     Reason = "user"     // a command ended it
-	ReasonShutdown Reason = "shutdown" // the agent shut down
-)
+// Status returns the row's status.
+func (s *State) Status() Status {
+	switch s.Current.Phase {
+	case Spawning, Starting:
+		return Launching
+	case Settling, Settled:
+		return Online
+	case Outlasting, Draining, Signalled, Killed:
+		return Stopping
+	}
+	switch {
+	case s.Awaiting:
+		return Launching
+	case s.RespawnAt != 0:
+		return WaitingRestart
+	case s.Other.Gen != 0:
+		return Stopping
+	case s.GaveUp:
+		return Errored
+	default:
+		return Stopped
+	}
+}

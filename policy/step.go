@@ -1,9 +1,6 @@
 package policy
 
 import (
-	"strings"
-	"unicode"
-
 	"threepm/policy/spec"
 )
 
@@ -54,15 +51,14 @@ func (t *step) restart(cause Cause) {
 	t.Wanted, t.Dormant = true, false
 	t.newSeries()
 	t.end(&t.Other, cause)
-	switch {
-	case t.Current.Gen != 0:
+	if t.Current.Gen != 0 {
 		t.endCurrent(cause, ThenRestart)
-	case t.RespawnAt != 0:
-		t.Restarts++
-		t.spawnInOrder()
-	default:
-		t.spawnInOrder()
+		return
 	}
+	if t.RespawnAt != 0 { // this takes the place of the respawn that was due
+		t.Restarts++
+	}
+	t.spawnInOrder()
 }
 
 func (Stop) apply(t *step) {
@@ -103,8 +99,8 @@ func (t *step) halt(reason Reason) {
 	}
 }
 
-// endCurrent begins a graceful stop unless one has begun. The first cause
-// stands, and the last sequel.
+// endCurrent begins a graceful stop unless one has begun. If it is called
+// twice, the first cause is kept and the last sequel wins.
 func (t *step) endCurrent(cause Cause, then Sequel) {
 	t.Then = then
 	t.end(&t.Current, cause)
@@ -138,7 +134,8 @@ func (t *step) respawn() {
 	t.spawn()
 }
 
-// spawnInOrder is for a start on purpose. A recovery waits for no other app.
+// spawnInOrder spawns once the apps in depends_on are ready. It is for a start
+// on purpose: a recovery from a crash waits for no other app.
 func (t *step) spawnInOrder() {
 	if t.Order.Wait == NoWait {
 		t.spawn()
@@ -149,16 +146,5 @@ func (t *step) spawnInOrder() {
 
 func (t *step) spawn() {
 	t.RespawnAt, t.GaveUp, t.Awaiting = 0, false, false
-	t.Current = t.conceive()
-}
-
-// clip keeps a detail, and so the state, small. It is an app's own text, bound
-// for a terminal and a log line.
-func clip(detail string) string {
-	const most = 80
-	detail = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(detail, " "), unicode.IsControl), " ")
-	if len(detail) <= most {
-		return detail
-	}
-	return "…" + strings.ToValidUTF8(detail[len(detail)-most:], "")
+	t.Current = t.nextIncarnation()
 }

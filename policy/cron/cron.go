@@ -42,30 +42,36 @@ func Parse(text string, zone *time.Location) (*Schedule, error) {
 		cause, _, _ := strings.Cut(err.Error(), ": strconv.")
 		return nil, fmt.Errorf("%s; the fields are [second] minute hour day month weekday", cause)
 	}
-	f, ok := parsed.(*robfig.SpecSchedule)
+	fields, ok := parsed.(*robfig.SpecSchedule)
 	if ok {
-		f.Location = time.UTC
+		fields.Location = time.UTC
 	}
-	if !ok || min(f.Second, f.Minute, f.Hour, f.Dom, f.Month, f.Dow) == 0 || f.Next(time.Unix(0, 0)).IsZero() {
+	if !ok || !comesRound(fields) {
 		return nil, errors.New("it never comes round; check for an empty field, or a day that the month lacks")
 	}
-	const everyHour = 1<<24 - 1
-	return &Schedule{fields: f, zone: zone, paced: f.Hour&everyHour == everyHour || len(words) > 1 && words[1][0] == '*'}, nil
+	const everyHour = 1<<24 - 1 // a bit for each
+	anyMinute := len(words) > 1 && words[1][0] == '*'
+	return &Schedule{fields: fields, zone: zone, paced: fields.Hour&everyHour == everyHour || anyMinute}, nil
 }
 
-// sundayFirst respells weekdays for the parser, to which Sunday is only 0.
+func comesRound(f *robfig.SpecSchedule) bool {
+	return min(f.Second, f.Minute, f.Hour, f.Dom, f.Month, f.Dow) != 0 && !f.Next(time.Unix(0, 0)).IsZero()
+}
+
+// sundayFirst respells a field of weekdays for the parser, which knows Sunday
+// only as 0. In a crontab it is also 7, and may end a range: fri-sun.
 func sundayFirst(field string) string {
 	items := strings.Split(field, ",")
 	for i, item := range items {
 		span, step, stepped := strings.Cut(item, "/")
 		from, to, _ := strings.Cut(span, "-")
-		first := max(slices.Index(strings.Fields("0 1 2 3 4 5 6 7"), from), slices.Index(strings.Fields("sun mon tue wed thu fri sat"), from))
-		switch {
+		switch first := weekday(from); {
 		case span == "7" || span == "7-7":
 			items[i] = "0"
 		case first == 7:
 			items[i] = "0" + item[1:]
 		case to == "7" && first >= 0, to == "sun" && first > 0:
+			// End the range on Saturday, and add Sunday if the steps land on it.
 			items[i] = strings.Replace(item, "-"+to, "-6", 1)
 			if n, _ := strconv.Atoi(step); !stepped || n > 0 && (7-first)%n == 0 {
 				items[i] += ",0"
@@ -73,6 +79,14 @@ func sundayFirst(field string) string {
 		}
 	}
 	return strings.Join(items, ",")
+}
+
+// weekday returns the number of a day that is given by digit or by name, or -1.
+func weekday(text string) int {
+	if len(text) == 1 {
+		return strings.Index("01234567", text)
+	}
+	return slices.Index([]string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}, text)
 }
 
 // Next returns the schedule's first time after the given one.
@@ -83,25 +97,27 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	after = after.Truncate(time.Second).In(s.zone)
 	start, _ := after.ZoneBounds()
 	from := reading(after)
-	if !s.paced && !start.IsZero() {
+	if !s.paced && !start.IsZero() { // if the clocks were set back, skip what they repeat
 		from = max(from, reading(start.Add(-time.Second)))
 	}
 	for at := after; ; { // each turn is a stretch of time with one offset
 		_, offset := at.Zone()
 		_, end := at.ZoneBounds()
-		if !end.IsZero() && !end.After(at) { // as it is on the last day of some leap years
+		if !end.IsZero() && !end.After(at) { // ZoneBounds says so on the last day of some leap years
 			end = at.Add(24 * time.Hour)
 		}
 		next := time.Unix(max(s.nextReading(from)-int64(offset), at.Unix()), 0).In(s.zone)
 		if end.IsZero() || next.Before(end) {
 			return next
 		}
-		if at = end; s.paced {
+		at = end
+		if s.paced {
 			from = reading(at) - 1
 		}
 	}
 }
 
+// nextReading returns the first reading after the given one that the fields match.
 func (s *Schedule) nextReading(after int64) int64 {
 	// The parser looks five years ahead, and leap days can be eight apart.
 	for from := time.Unix(after, 0).UTC(); ; from = from.AddDate(4, 0, 0) {

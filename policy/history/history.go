@@ -1,4 +1,4 @@
-// Package history owns a row's last hour of usage, and what that foretells.
+// Package history owns a row's last hour of usage, and the trend in it.
 package history
 
 import (
@@ -22,8 +22,8 @@ const (
 type Series struct {
 	start policy.Time // of the first point
 	step  time.Duration
-	n     int
-	last  Point
+	n     int   // points in use
+	last  Point // the latest sample
 	// In KiB and tenths of a percent. A step with no sample has no memory.
 	memory [capacity]uint32
 	cpu    [capacity]uint16
@@ -37,7 +37,9 @@ type Point struct {
 
 // Add takes a sample.
 func (s *Series) Add(now policy.Time, period time.Duration, sample Point) {
-	if s.step == 0 || now.Sub(s.start) > 3*Span+2*capacity*s.step {
+	// After so long a gap, no point is recent enough to show.
+	stale := now.Sub(s.start) > 3*Span+2*capacity*s.step
+	if s.step == 0 || stale {
 		*s = Series{start: now, step: period}
 	}
 	s.last = sample
@@ -54,17 +56,20 @@ func (s *Series) Stay(now policy.Time) {
 	if s.memory[at] != 0 {
 		return
 	}
-	for s.n = at; at > 0 && s.memory[at-1] == 0; at-- {
-		s.put(at - 1)
+	s.n = at // the present step is left to the next sample
+	for i := at - 1; i >= 0 && s.memory[i] == 0; i-- {
+		s.put(i)
 	}
 }
 
+// put raises a point to the last sample. Memory is at least 1, as 0 marks a gap.
 func (s *Series) put(at int) {
 	s.memory[at] = max(s.memory[at], uint32(min(max(1, s.last.MemoryBytes>>10), math.MaxUint32)))
 	s.cpu[at] = max(s.cpu[at], uint16(min(math.Round(s.last.CPUPercent*10), math.MaxUint16)))
 }
 
-// reach makes room for the point that now falls in, and returns its index.
+// reach makes room for the point that now falls in, and returns its index. A
+// full series first merges its points in pairs and, at maxStep, drops the oldest.
 func (s *Series) reach(now policy.Time) int {
 	at := int(now.Sub(s.start) / s.step)
 	for ; at >= capacity && s.step < maxStep; at /= 2 {
@@ -105,28 +110,4 @@ func (s Series) Points(now policy.Time) ([]Point, time.Duration) {
 		points[i] = Point{int64(s.memory[i]) << 10, float64(s.cpu[i]) / 10}
 	}
 	return points[max(0, s.n-int((Span+s.step-1)/s.step)):], s.step
-}
-
-// TimeLeft returns how long memory has until it passes the limit, if it has been
-// growing steadily. The points must be of one incarnation.
-func TimeLeft(points []Point, step time.Duration, limit int64) (time.Duration, bool) {
-	const leastPoints, leastFit = 6, 0.9
-	points = points[len(points)/4:] // every program grows as it starts
-	if len(points) < leastPoints || limit == 0 {
-		return 0, false
-	}
-	var meanY, sxx, sxy, syy float64
-	for _, p := range points {
-		meanY += float64(p.MemoryBytes) / float64(len(points))
-	}
-	for i, p := range points {
-		x, y := float64(i)-float64(len(points)-1)/2, float64(p.MemoryBytes)-meanY
-		sxx, sxy, syy = sxx+x*x, sxy+x*y, syy+y*y
-	}
-	if sxy <= 0 || sxy*sxy < leastFit*sxx*syy {
-		return 0, false
-	}
-	const horizon = 30 * 24 * time.Hour // past this, an hour says nothing
-	left := max(0, float64(limit-points[len(points)-1].MemoryBytes)) / (sxy / sxx) * float64(step)
-	return time.Duration(min(left, float64(horizon))), left < float64(horizon)
 }

@@ -62,6 +62,7 @@ func unmarshal(data []byte, target decoder) error {
 	return target.decode(value)
 }
 
+// wrong returns the error for a value that is not what a setting wants.
 func wrong(value any, want string) error {
 	got := fmt.Sprint(value)
 	switch reflect.ValueOf(value).Kind() {
@@ -71,6 +72,8 @@ func wrong(value any, want string) error {
 		got = "a list"
 	case reflect.Map:
 		got = "a table"
+	case reflect.Invalid:
+		got = "null"
 	default:
 	}
 	return fmt.Errorf("must be %s, not %s", want, got)

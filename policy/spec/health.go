@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -49,21 +48,11 @@ func (h *Health) decode(value any) error {
 func (h *Health) set(key string, value any) (err error) {
 	switch key {
 	case "http":
-		if h.HTTP, err = asText(value); err == nil && !strings.HasPrefix(h.HTTP, "http://") && !strings.HasPrefix(h.HTTP, "https://") {
-			return wrong(value, "a URL such as http://127.0.0.1:3000/health")
-		}
+		h.HTTP, err = asURL(value)
 	case "tcp":
-		if h.TCP, err = asScalar(value); err == nil && !strings.Contains(h.TCP, ":") {
-			h.TCP = "127.0.0.1:" + h.TCP
-		}
-		if err == nil && !strings.Contains(h.TCP, "$") {
-			_, err = asAddress(h.TCP)
-		}
+		h.TCP, err = asDialAddress(value)
 	case "exec":
-		var words Words
-		if h.Exec, err = asText(value); err != nil && words.decode(value) == nil {
-			h.Exec, err = words.String(), nil
-		}
+		h.Exec, err = asCommandLine(value)
 	case "interval":
 		err = h.Interval.decode(value)
 	case "timeout":
@@ -76,30 +65,39 @@ func (h *Health) set(key string, value any) (err error) {
 	return err
 }
 
+func asURL(value any) (string, error) {
+	url, err := asText(value)
+	if err == nil && !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
+		err = wrong(value, "a URL such as http://127.0.0.1:3000/health")
+	}
+	return url, err
+}
+
+// asDialAddress reads an address to connect to. A bare port is on loopback.
+func asDialAddress(value any) (string, error) {
+	address, err := asScalar(value)
+	if err != nil {
+		return "", err
+	}
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
+	if strings.Contains(address, "$") { // it cannot be checked until its variables are known
+		return address, nil
+	}
+	return asAddress(address)
+}
+
+// asCommandLine reads a command line, or a list of its words.
+func asCommandLine(value any) (string, error) {
+	line, err := asText(value)
+	var words Words
+	if err != nil && words.decode(value) == nil {
+		return words.String(), nil
+	}
+	return line, err
+}
+
 func (h *Health) String() string {
 	return fmt.Sprintf("%s every %s, timeout %s, failures %d", h.HTTP+h.TCP+h.Exec, h.Interval, h.Timeout, h.Failures)
-}
-
-// Addresses are TCP addresses as host:port. An empty host is every interface.
-type Addresses []string
-
-func (a *Addresses) decode(value any) (err error) {
-	*a, err = asList(splitText(value), asAddress)
-	return err
-}
-
-func (a Addresses) String() string { return strings.Join(a, " ") }
-
-func asAddress(value any) (string, error) {
-	address, _ := asScalar(value)
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	last := strings.LastIndexByte(address, ':')
-	host := address[:last]
-	bare := strings.Contains(host, ":") && !strings.HasPrefix(host, "[") // an IPv6 address needs brackets
-	if port, err := strconv.ParseUint(address[last+1:], 10, 16); err != nil || port == 0 || bare || strings.Contains(host, "/") {
-		return "", wrong(value, "a port, or an address such as 127.0.0.1:8000")
-	}
-	return address, nil
 }

@@ -80,6 +80,7 @@ func TestWithRefusesValues(t *testing.T) {
 		{"env", "A=1", "table"},
 		{"env", map[string]any{"A=B": "1"}, "name of a variable"},
 		{"env", map[string]any{"A": map[string]any{}}, "A must be"},
+		{"env", map[string]any{"A": nil, "B": nil, "C": nil}, "A must be text in quotes, not null"},
 		{"max_memory_restart", true, "such as 300M"},
 		{"max_cpu_percent", int64(0), "finite number > 0"},
 		{"max_cpu_percent", int64(-1), "finite number > 0"},

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,14 +19,8 @@ const (
 	maxSize = 1 << 53
 )
 
-// ParseSize reads a size as people type it: 512, 300M, 300MB, 300m, 1.5G or
+// decode reads a size as people type it: 512, 300M, 300MB, 300m, 1.5G or
 // 512 MiB. Every unit is a power of 1024.
-func ParseSize(text string) (Size, error) {
-	var size Size
-	err := size.decode(text)
-	return size, err
-}
-
 func (s *Size) decode(value any) error {
 	text, _ := asScalar(value)
 	if text == none {
@@ -34,19 +29,27 @@ func (s *Size) decode(value any) error {
 	}
 	text = strings.ToUpper(strings.TrimSpace(text))
 	digits := strings.TrimRight(text, sizeUnits+"I")
-	n, ok := asNumber(digits)
-	if unit := text[len(digits):]; unit != "" && unit != "B" {
-		power := strings.IndexByte(sizeUnits, unit[0])
-		ok = ok && power > 0 && (unit[1:] == "" || unit[1:] == "B" || unit[1:] == "I" || unit[1:] == "IB")
-		n *= math.Pow(1024, float64(power))
-	} else if n != math.Trunc(n) {
-		ok = false // 1.5 is a forgotten unit, not a byte and a half
-	}
-	if !ok || n < 1 || n > maxSize {
+	n, isNumber := asNumber(digits)
+	unit := unitBytes(text[len(digits):])
+	forgottenUnit := unit == 1 && n != math.Trunc(n) // 1.5 is not a byte and a half
+	n *= unit
+	if !isNumber || forgottenUnit || n < 1 || n > maxSize {
 		return wrong(value, "a size above 0, such as 300M or 1.5G")
 	}
 	*s = Size(n)
 	return nil
+}
+
+// unitBytes returns the bytes in a unit such as M, MB, MI or MIB, or 0 for no such unit.
+func unitBytes(unit string) float64 {
+	if unit == "" || unit == "B" {
+		return 1
+	}
+	power := strings.IndexByte(sizeUnits, unit[0])
+	if power < 1 || !slices.Contains([]string{"", "B", "I", "IB"}, unit[1:]) {
+		return 0
+	}
+	return math.Pow(1024, float64(power))
 }
 
 // String returns the exact size in the largest unit that divides it.
@@ -115,14 +118,8 @@ type Duration time.Duration
 // Sums of a few durations and a clock reading must not overflow.
 const maxDuration = 10 * 365 * 24 * time.Hour
 
-// ParseDuration reads a time as people type it: bare milliseconds, or with
-// units, such as 500ms, 5s, "5 s" or 1m30s.
-func ParseDuration(text string) (Duration, error) {
-	var d Duration
-	err := d.decode(text)
-	return d, err
-}
-
+// decode reads a time as people type it: bare milliseconds, or with units, such
+// as 500ms, 5s, "5 s" or 1m30s.
 func (d *Duration) decode(value any) error {
 	text, _ := asScalar(value)
 	if _, bare := asNumber(text); bare {

@@ -1,10 +1,17 @@
 package spec
 
 import (
+	"reflect"
 	"syscall"
 	"testing"
 	"time"
 )
+
+func parse[T any](text string) (T, error) {
+	var value T
+	err := decode(reflect.ValueOf(&value).Elem(), text)
+	return value, err
+}
 
 func TestParseSize(t *testing.T) {
 	for text, want := range map[string]Size{
@@ -12,16 +19,16 @@ func TestParseSize(t *testing.T) {
 		"300M": 300 << 20, "300MB": 300 << 20, "300m": 300 << 20, "300Mi": 300 << 20,
 		"512 MiB": 512 << 20, " 1G ": 1 << 30, "1.5G": 3 << 29, ".5K": 512, "2T": 2 << 40,
 	} {
-		if got, err := ParseSize(text); got != want || err != nil {
-			t.Errorf("ParseSize(%q) = %d, %v; want %d", text, got, err, want)
+		if got, err := parse[Size](text); got != want || err != nil {
+			t.Errorf("%q is %d, %v; want %d", text, got, err, want)
 		}
 	}
 	for _, text := range []string{
 		"", "M", "0", "0M", "-1M", "1.5", "1.5B", "0.0001K", "1,5G", "300X", "300MM", "300BM", "300I", "3 0M",
 		"NaN", "InfM", "1e30", "9000000T",
 	} {
-		if got, err := ParseSize(text); err == nil {
-			t.Errorf("ParseSize(%q) = %d, want an error", text, got)
+		if got, err := parse[Size](text); err == nil {
+			t.Errorf("%q is %d, want an error", text, got)
 		}
 	}
 }
@@ -51,11 +58,11 @@ func FuzzParseSize(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		size, err := ParseSize(text)
+		size, err := parse[Size](text)
 		if err != nil {
 			return
 		}
-		if again, err := ParseSize(size.String()); size <= 0 || again != size {
+		if again, err := parse[Size](size.String()); size <= 0 || again != size {
 			t.Errorf("%q is %d, which prints as %s and reads back as %d, %v", text, size, size, again, err)
 		}
 	})
@@ -66,13 +73,13 @@ func TestParseDuration(t *testing.T) {
 		"0": 0, "1600": 1600 * time.Millisecond, "500ms": 500 * time.Millisecond, "1.5s": 1500 * time.Millisecond,
 		"5s": 5 * time.Second, "5 s": 5 * time.Second, "5S": 5 * time.Second, "1m30s": 90 * time.Second, "2h": 2 * time.Hour,
 	} {
-		if got, err := ParseDuration(text); got.Std() != want || err != nil {
-			t.Errorf("ParseDuration(%q) = %v, %v; want %v", text, got, err, want)
+		if got, err := parse[Duration](text); got.Std() != want || err != nil {
+			t.Errorf("%q is %v, %v; want %v", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"", "s", "-1", "-5s", "1.5", "10us", "soon", "NaN", "Inf", "100000h", "99999999999999999999"} {
-		if got, err := ParseDuration(text); err == nil {
-			t.Errorf("ParseDuration(%q) = %v, want an error", text, got)
+		if got, err := parse[Duration](text); err == nil {
+			t.Errorf("%q is %v, want an error", text, got)
 		}
 	}
 }
@@ -82,11 +89,11 @@ func FuzzParseDuration(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		d, err := ParseDuration(text)
+		d, err := parse[Duration](text)
 		if err != nil {
 			return
 		}
-		if again, err := ParseDuration(d.String()); d < 0 || again != d || err != nil {
+		if again, err := parse[Duration](d.String()); d < 0 || again != d || err != nil {
 			t.Errorf("%q is %v, which reads back as %v, %v", text, d, again, err)
 		}
 	})

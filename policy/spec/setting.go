@@ -58,10 +58,9 @@ func Settings() []Setting { return slices.Clone(settings()) }
 
 // Lookup finds the setting with the given key.
 func Lookup(key string) (Setting, bool) {
-	all := settings()
-	for i := range all {
-		if all[i].Key == key {
-			return all[i], true
+	for _, setting := range settings() {
+		if setting.Key == key {
+			return setting, true
 		}
 	}
 	return Setting{}, false
@@ -133,8 +132,8 @@ func (s Setting) Text(spec *Spec) string {
 	return fmt.Sprint(value.Interface())
 }
 
-// Differs reports whether a and b disagree on the setting.
-func (s Setting) Differs(a, b *Spec) bool {
+// differs reports whether a and b disagree on the setting.
+func (s Setting) differs(a, b *Spec) bool {
 	x, y := s.in(a), s.in(b)
 	switch x.Kind() {
 	case reflect.Slice, reflect.Map, reflect.Pointer:
@@ -144,13 +143,14 @@ func (s Setting) Differs(a, b *Spec) bool {
 	}
 }
 
+// in returns the setting's field of spec.
 func (s Setting) in(spec *Spec) reflect.Value { return reflect.ValueOf(spec).Elem().Field(s.index) }
 
 // Diff lists the settings on which a and b disagree.
 func Diff(a, b *Spec) []Setting {
 	var changed []Setting
 	for _, setting := range settings() {
-		if setting.Differs(a, b) {
+		if setting.differs(a, b) {
 			changed = append(changed, setting)
 		}
 	}

@@ -48,7 +48,7 @@ func (s *Spec) Ignores() (Ignores, error) {
 		if text == dotPaths || text == "" {
 			continue
 		}
-		if source, ok := regexIn(text); ok { // which may also be a path
+		if source, ok := regexIn(text); ok { // /tmp/ may be meant as a path, so it is kept as both
 			regex, err := regexp.Compile(source)
 			if err != nil {
 				return i, keyErrorf("ignore_watch", "%q: %v; use RE2 syntax, which has no lookaround, or a glob", text, err)
@@ -69,14 +69,24 @@ func (s *Spec) Ignores() (Ignores, error) {
 // Match reports whether an entry is ignored, given its absolute path and its
 // path from the app's folder. The folders above it are not looked at.
 func (i *Ignores) Match(absolute, relative string, folder bool) bool {
-	matches := func(globs []string, text string) bool {
-		return slices.ContainsFunc(globs, func(glob string) bool { return glob == text || doublestar.MatchUnvalidated(glob, text) })
+	matches := func(glob, text string) bool { return glob == text || doublestar.MatchUnvalidated(glob, text) }
+	for _, glob := range i.names {
+		if matches(glob, path.Base(absolute)) {
+			return true
+		}
 	}
-	return matches(i.names, path.Base(absolute)) || matches(i.paths, relative) ||
-		slices.ContainsFunc(i.paths, func(glob string) bool { return path.IsAbs(glob) && matches([]string{glob}, absolute) }) ||
-		slices.ContainsFunc(i.regexes, func(regex *regexp.Regexp) bool {
-			return regex.MatchString(relative) || regex.MatchString("/"+relative) || folder && regex.MatchString("/"+relative+"/")
-		})
+	for _, glob := range i.paths {
+		if matches(glob, relative) || path.IsAbs(glob) && matches(glob, absolute) {
+			return true
+		}
+	}
+	for _, regex := range i.regexes {
+		// Expressions are often written for a longer path, with slashes around a name.
+		if regex.MatchString(relative) || regex.MatchString("/"+relative) || folder && regex.MatchString("/"+relative+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Spec) validateTriggers() error {

@@ -2,9 +2,7 @@ package spec
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,13 +48,7 @@ type LogFile string
 const LogInHome LogFile = "true"
 
 func (f *LogFile) decode(value any) error {
-	if on, err := asBool(value); err == nil {
-		if *f = ""; on {
-			*f = LogInHome
-		}
-		return nil
-	}
-	path, err := asText(value)
+	path, err := asText(switchText(value, string(LogInHome)))
 	*f = LogFile(path)
 	return err
 }
@@ -75,36 +67,24 @@ func (t *Texts) decode(value any) (err error) {
 
 func (t Texts) String() string { return Words(t).String() }
 
-// decodeSwitch reads a list that may also be true, which stands for all, or false.
-func (t *Texts) decodeSwitch(value any, all string) error {
-	if on, err := asBool(value); err == nil {
-		if value = ""; on {
-			value = all
-		}
+// switchText is for settings that may also be true or false. It turns true into
+// the given text and false into none, and leaves any other value as it is.
+func switchText(value any, whenTrue string) any {
+	switch on, err := asBool(value); {
+	case err != nil:
+		return value
+	case on:
+		return whenTrue
+	default:
+		return ""
 	}
-	return t.decode(value)
 }
 
 // Watch is paths from the app's folder.
 type Watch Texts
 
-func (w *Watch) decode(value any) error { return (*Texts)(w).decodeSwitch(value, ".") }
+func (w *Watch) decode(value any) error { return (*Texts)(w).decode(switchText(value, ".")) }
 func (w Watch) String() string          { return Texts(w).String() }
-
-// A Filter is parts of the names of variables to drop.
-type Filter Texts
-
-const filterAll = "*"
-
-func (f *Filter) decode(value any) error { return (*Texts)(f).decodeSwitch(value, filterAll) }
-func (f Filter) String() string          { return Texts(f).String() }
-
-// Drops reports whether the filter drops a variable.
-func (f Filter) Drops(name string) bool {
-	return slices.ContainsFunc(f, func(part string) bool {
-		return strings.Contains(name, part) || part == filterAll && name != "PATH" && name != "HOME"
-	})
-}
 
 // A Schedule is a cron expression, or empty for none.
 type Schedule string
@@ -135,61 +115,6 @@ func (c *ExitCodes) decode(value any) (err error) {
 }
 
 func (c ExitCodes) String() string { return strings.Trim(fmt.Sprint([]int(c)), "[]") }
-
-// Env is environment variables by name.
-type Env map[string]string
-
-// ParseEnviron reads NAME=value entries, as [os.Environ] returns them.
-func ParseEnviron(entries []string) Env {
-	env := make(Env, len(entries))
-	for _, entry := range entries {
-		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
-			env[name] = value
-		}
-	}
-	return env
-}
-
-// With returns a copy of e with the variables of over laid over it.
-func (e Env) With(over Env) Env {
-	if len(e)+len(over) == 0 {
-		return nil
-	}
-	merged := make(Env, len(e)+len(over))
-	maps.Copy(merged, e)
-	maps.Copy(merged, over)
-	return merged
-}
-
-// Names lists the variables' names in order.
-func (e Env) Names() []string {
-	names := slices.AppendSeq(make([]string, 0, len(e)), maps.Keys(e))
-	slices.Sort(names)
-	return names
-}
-
-// String gives the names alone, so that no message shows a secret by accident.
-func (e Env) String() string { return strings.Join(e.Names(), " ") }
-
-func (e *Env) decode(value any) error {
-	table, ok := value.(map[string]any)
-	if !ok {
-		return errors.New("must be a table of variables")
-	}
-	given := make(Env, len(table))
-	for name, value := range table {
-		if name == "" || strings.ContainsAny(name, "=\x00") {
-			return fmt.Errorf("%q cannot be the name of a variable", name)
-		}
-		text, err := asScalar(value)
-		if err != nil {
-			return fmt.Errorf("%s %w", name, err)
-		}
-		given[name] = text
-	}
-	*e = e.With(given)
-	return nil
-}
 
 // A Signal is a signal that a user names.
 type Signal syscall.Signal
@@ -226,3 +151,27 @@ func (s Signal) MarshalJSON() ([]byte, error) { return json.Marshal(s.String()) 
 
 // UnmarshalJSON reads a signal's name or number.
 func (s *Signal) UnmarshalJSON(data []byte) error { return unmarshal(data, s) }
+
+// Addresses are TCP addresses as host:port. An empty host is every interface.
+type Addresses []string
+
+func (a *Addresses) decode(value any) (err error) {
+	*a, err = asList(splitText(value), asAddress)
+	return err
+}
+
+func (a Addresses) String() string { return strings.Join(a, " ") }
+
+func asAddress(value any) (string, error) {
+	address, _ := asScalar(value)
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	last := strings.LastIndexByte(address, ':')
+	host := address[:last]
+	bare := strings.Contains(host, ":") && !strings.HasPrefix(host, "[") // an IPv6 address needs brackets
+	if port, err := strconv.ParseUint(address[last+1:], 10, 16); err != nil || port == 0 || bare || strings.Contains(host, "/") {
+		return "", wrong(value, "a port, or an address such as 127.0.0.1:8000")
+	}
+	return address, nil
+}
