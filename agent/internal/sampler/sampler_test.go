@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strconv"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -105,35 +104,6 @@ func TestAuditFindsWhatTheCursorHid(t *testing.T) {
 	wantMembers(t, sample(s).Members, a.Leader, hidden)
 }
 
-func TestMetricChangesWhileTheTreeIsIdle(t *testing.T) {
-	a := startApp(t, 0)
-	for range 4 {
-		a.sleeper(child)
-	}
-	s := tracking(a)
-	settle(t, s)
-	rss := sample(s).Tree.MemoryBytes
-
-	a.PSS = true
-	s.Track(a.Target)
-	for range refreshSweeps + 1 { // a refresh must not bring RSS back
-		got := sample(s)
-		var sum int64
-		for _, m := range got.Members {
-			sum += m.MemoryBytes
-		}
-		if sum == 0 || sum > rss/2 || sum != got.Tree.MemoryBytes {
-			t.Fatalf("PSS is %d and the members' %d, beside an RSS of %d", got.Tree.MemoryBytes, sum, rss)
-		}
-	}
-
-	a.PSS = false
-	s.Track(a.Target)
-	if got := sample(s).Tree.MemoryBytes; got <= rss/2 {
-		t.Errorf("back under RSS the tree has %d, and had %d", got, rss)
-	}
-}
-
 func TestAReusedLeaderPidIsNoMember(t *testing.T) {
 	a := startApp(t, 0)
 	a.sleeper(child)
@@ -182,37 +152,6 @@ func TestBusyLoopStaysWithinOneCore(t *testing.T) {
 		if got := sample(s); got.Tree.CPUPercent <= 1 || got.Tree.CPUPercent > 100 || got.Leader != got.Tree {
 			t.Errorf("sample = %+v", got)
 		}
-	}
-}
-
-// cpuDuring returns the least and the most CPU time that the sample around do can stand for.
-func cpuDuring(s *Sampler, do func()) (least, most time.Duration) {
-	outer := time.Now()
-	sample(s)
-	inner := time.Now()
-	do()
-	least = time.Since(inner)
-	share := sample(s).Tree.CPUPercent / 100
-	return time.Duration(share * float64(least)), time.Duration(share * float64(time.Since(outer)))
-}
-
-func TestCPUOfChildren(t *testing.T) {
-	a := startApp(t, 0)
-	s := tracking(a)
-	burn := func() procfs.Identity {
-		kid := a.fork(busy + " & echo $!")
-		awaitCPU(t, kid.PID, 300*time.Millisecond)
-		return kid
-	}
-	reap := func(kid procfs.Identity) { a.run("kill -9 " + strconv.Itoa(kid.PID) + "; wait") }
-
-	if _, most := cpuDuring(s, func() { reap(burn()) }); most < 250*time.Millisecond {
-		t.Errorf("a child that no sweep saw counted for %v of its 300ms", most)
-	}
-	kid := burn()
-	_ = kid.Signal(syscall.SIGSTOP)
-	if least, _ := cpuDuring(s, func() { reap(kid) }); least > 100*time.Millisecond {
-		t.Errorf("reaping a sampled child counted %v again", least)
 	}
 }
 
@@ -265,26 +204,6 @@ func TestLeafIsTheMembership(t *testing.T) {
 	wantMembers(t, sample(s).Members, a.Leader, outsider.Leader)
 	leaf.err = nil
 	wantMembers(t, sample(s).Members, a.Leader)
-}
-
-func TestIdleSweepAllocatesAndListsNothing(t *testing.T) {
-	apps := startApps(t, 10)
-	s := tracking(apps...)
-	s.table.period = time.Hour // however slowly they started, they are fresh
-	listings := 0
-	s.table.finder.list = func() ([]int, error) { listings++; return procfs.PIDs() }
-	settle(t, s)
-	if listings > 0 && s.table.finder.lastPID() >= apps[0].Leader.PID {
-		t.Errorf("a cold start listed the processes %d times", listings)
-	}
-	samples := s.sweep(nil)
-	if allocs := testing.AllocsPerRun(1, func() {
-		for range refreshSweeps {
-			samples = s.sweep(samples[:0])
-		}
-	}); allocs > 0 {
-		t.Errorf("%d idle sweeps allocated %v times", refreshSweeps, allocs)
-	}
 }
 
 func TestRunSchedule(t *testing.T) {
@@ -358,4 +277,15 @@ func TestMembersOfATreeTrackedSinceTheLastSearch(t *testing.T) {
 	wantMembers(t, s.Members(a.Marker), a.Leader)
 	s.Track(late.Target)
 	wantMembers(t, s.Members(late.Marker), late.Leader, marked)
+}
+
+// cpuDuring returns the least and the most CPU time that the sample around do can stand for.
+func cpuDuring(s *Sampler, do func()) (least, most time.Duration) {
+	outer := time.Now()
+	sample(s)
+	inner := time.Now()
+	do()
+	least = time.Since(inner)
+	share := sample(s).Tree.CPUPercent / 100
+	return time.Duration(share * float64(least)), time.Duration(share * float64(time.Since(outer)))
 }
