@@ -5,8 +5,8 @@ import (
 	"syscall"
 )
 
-// files is what this package asks of cgroupfs. No ordinary directory can stand
-// in for it: mkdir there makes no files, and rmdir fails while there are any.
+// files is what this package asks of cgroupfs. Tests cannot use an ordinary
+// directory: mkdir there makes no files, and rmdir fails while there are any.
 type files interface {
 	read(path string) (string, error)
 	write(path, value string) error

@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -33,12 +34,28 @@ func Of(pid int) (Group, error) {
 	if err != nil {
 		return Group{}, err
 	}
-	for line := range strings.Lines(text) {
+	dir, ok := unifiedPath(text)
+	if !ok {
+		return Group{}, ErrNoV2
+	}
+	return At(path.Join(Mount, dir)), nil
+}
+
+// Own returns the cgroup of this process, from the top of the hierarchy.
+func Own(root fs.FS) string {
+	membership, _ := fs.ReadFile(root, "proc/self/cgroup") // without cgroups it is the top
+	dir, _ := unifiedPath(string(membership))
+	return path.Clean("/" + dir)
+}
+
+// unifiedPath finds the cgroup v2 entry in the text of /proc/PID/cgroup.
+func unifiedPath(membership string) (dir string, ok bool) {
+	for line := range strings.SplitSeq(membership, "\n") {
 		if dir, ok := strings.CutPrefix(line, "0::"); ok {
-			return At(path.Join(Mount, strings.TrimSpace(dir))), nil
+			return dir, true
 		}
 	}
-	return Group{}, ErrNoV2
+	return "", false
 }
 
 // Path returns the cgroup's absolute path.

@@ -66,8 +66,8 @@ func (h Hierarchy) Relimit(leaf Group, limits Limits) error {
 	return leaf.set(limits)
 }
 
-// enable turns on both controllers for the leaves, though only those that the
-// limits need are a must. systemd cannot withdraw one that is on here.
+// enable turns on both controllers for the leaves, and fails only for one that
+// the limits need. While one is on here, systemd cannot turn it off at the root.
 func (h Hierarchy) enable(limits Limits) error {
 	enabled, _ := h.base.read(subtreeControl)
 	// Memory first: a container's root that has processes refuses it, whereas
@@ -130,7 +130,7 @@ func Denied(path string) error {
 	return fmt.Errorf("cgroup_enforce: %s: %w — run the daemon as root or delegate %s to this user", path, fs.ErrPermission, Base)
 }
 
-// refused words the kernel's answer to a change at path.
+// refused explains the kernel's refusal of a change at path, with any remedy.
 func refused(path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err

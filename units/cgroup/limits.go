@@ -45,6 +45,12 @@ func (l Limits) cpuMax() string {
 	return fmt.Sprintf("%.0f %.0f", share*period, period)
 }
 
+// parseCPUMax reads the text of cpu.max. It reports false if there is no quota.
+func parseCPUMax(text string) (quota, period float64, ok bool) {
+	_, err := fmt.Sscan(text, &quota, &period)
+	return quota, period, err == nil && quota > 0 && period > 0
+}
+
 // set writes the limits, and lifts those that l leaves out.
 func (g Group) set(l Limits) error {
 	memory, swap, oomGroup := "max", "max", "0"
@@ -78,9 +84,8 @@ func (g Group) SetOOMGroup() error { return g.write("memory.oom.group", "1") }
 // Limits reads back what is in force.
 func (g Group) Limits() Limits {
 	l := Limits{MemoryBytes: g.number("memory.max"), OOMGroup: g.number("memory.oom.group") == 1}
-	var quota, period float64
 	text, _ := g.read("cpu.max")
-	if _, err := fmt.Sscan(text, &quota, &period); err == nil && period > 0 {
+	if quota, period, ok := parseCPUMax(text); ok {
 		l.CPUPercent = 100 * quota / period
 	}
 	return l

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// lodging is where the processes at the root of a cgroup namespace go.
-	lodging = "3pm-init"
+	// initLeaf is where the processes at the root of a cgroup namespace go.
+	initLeaf = "3pm-init"
 	// maxRounds bounds the chase after processes that fork as they are moved.
 	maxRounds = 16
 )
@@ -21,7 +21,7 @@ func (g Group) vacate() error {
 	if _, err := g.read("cgroup.type"); err != nil {
 		return nil //nolint:nilerr // the true root alone has no type
 	}
-	leaf := g.Child(lodging)
+	leaf := g.Child(initLeaf)
 	for range maxRounds {
 		text, err := g.read("cgroup.procs")
 		if err != nil || text == "" {

@@ -22,7 +22,7 @@ func TestOnlyAContainersRootIsVacated(t *testing.T) {
 
 	container := rootWith("1\n7\n", true)
 	wantFiles(t, prepare(t, container, api(1), limits), map[string]string{"cpu.max": "50000 100000", "memory.max": "1048576"})
-	wantFiles(t, container.base.Parent().Child(lodging), map[string]string{"cgroup.procs": "1\n7"})
+	wantFiles(t, container.base.Parent().Child(initLeaf), map[string]string{"cgroup.procs": "1\n7"})
 
 	if _, err := rootWith("1\n0\n", true).Prepare(api(1), limits); !errors.Is(err, syscall.EBUSY) {
 		t.Errorf("with another namespace's process at the root: %v, want EBUSY", err)

@@ -18,13 +18,13 @@ import (
 
 	"github.com/coreos/go-systemd/v22/dbus"
 	godbus "github.com/godbus/dbus/v5"
+
+	"threepm/units/systemd/service"
 )
 
 const (
 	callTimeout = 25 * time.Second // as systemctl's: a daemon-reload on a busy host takes seconds
-	jobTimeout  = 90 * time.Second // systemd's default for a start or a stop
 	retryPause  = 100 * time.Millisecond
-	jobRecheck  = time.Second
 )
 
 // ErrUnreachable reports that no systemd answers on the manager's sockets.
@@ -51,14 +51,14 @@ func User() *Manager {
 	return &Manager{bus: filepath.Join(dir, "bus"), private: filepath.Join(dir, "systemd/private")}
 }
 
-// userRuntimeDir does not rely on XDG_RUNTIME_DIR: cron and sudo leave it
-// unset, and su leaves it naming another user's.
+// userRuntimeDir trusts XDG_RUNTIME_DIR only if it names a folder of this user's:
+// cron and sudo leave it unset, and su leaves it naming another user's.
 func userRuntimeDir() string {
 	dir := os.Getenv("XDG_RUNTIME_DIR")
 	if info, err := os.Stat(dir); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
 		return dir
 	}
-	return "/run/user/" + strconv.Itoa(os.Geteuid())
+	return service.RuntimeDir(os.Geteuid())
 }
 
 // Connect connects now. The error is [ErrUnreachable] if no systemd is there.
@@ -83,13 +83,14 @@ func (m *Manager) call(ctx context.Context, do func(context.Context, *dbus.Conn)
 	defer cancel()
 	for retry := false; ; retry = true {
 		conn, err := m.connection(ctx)
-		if err != nil && !retry {
-			return err
-		}
 		if err == nil {
-			if err = do(ctx, conn); err == nil || ctx.Err() == nil && conn.Connected() && !interrupted(err) {
+			err = do(ctx, conn)
+			cutShort := ctx.Err() != nil || !conn.Connected() || interrupted(err)
+			if err == nil || !cutShort {
 				return err
 			}
+		} else if !retry { // no systemd was there to begin with
+			return err
 		}
 		select {
 		case <-ctx.Done():
@@ -112,62 +113,11 @@ func isBusError(err error, names ...string) bool {
 	return ok && slices.Contains(names, reply.Name)
 }
 
-// job queues a job for unit with start and waits for its end, until the
-// deadline of ctx or else for 90 seconds.
-//
-// A daemon-reexec can swallow the job's result. The job then counts as done
-// once the unit has no job and is not failed.
-func (m *Manager) job(ctx context.Context, unit string, start func(ctx context.Context, conn *dbus.Conn, done chan<- string) error) error {
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, jobTimeout)
-		defer cancel()
-	}
-	var done chan string
-	err := m.call(ctx, func(ctx context.Context, conn *dbus.Conn) error {
-		repeated := done != nil
-		done = make(chan string, 1) // the library sends while it holds a lock that every job needs
-		err := start(ctx, conn, done)
-		if repeated && isBusError(err, "org.freedesktop.systemd1.UnitExists") {
-			return nil // the first try arrived, and only its reply was lost
-		}
-		return err
-	})
-	for over := false; err == nil && !over; {
-		select {
-		case result := <-done:
-			return jobResult(result)
-		case <-ctx.Done():
-			return fmt.Errorf("systemd has not finished its job for %s: %w", unit, ctx.Err())
-		case <-time.After(jobRecheck):
-			over, err = m.jobOver(ctx, unit)
-		}
-	}
-	if err == nil && len(done) > 0 {
-		return jobResult(<-done)
-	}
-	return err
+func property(name string, value any) dbus.Property {
+	return dbus.Property{Name: name, Value: godbus.MakeVariant(value)}
 }
 
-func jobResult(result string) error {
-	if result != "done" {
-		return fmt.Errorf("systemd's job ended with the result %q", result)
-	}
-	return nil
-}
-
-func (m *Manager) jobOver(ctx context.Context, unit string) (over bool, err error) {
-	err = m.call(ctx, func(ctx context.Context, conn *dbus.Conn) error {
-		units, err := conn.ListUnitsByPatternsContext(ctx, nil, []string{unit})
-		over = len(units) == 0 || units[0].JobId == 0
-		if over && len(units) > 0 && units[0].ActiveState == "failed" {
-			return jobResult("failed")
-		}
-		return err
-	})
-	return over, err
-}
-
+// connection returns the live connection, or makes one: by the bus if it can.
 func (m *Manager) connection(ctx context.Context) (*dbus.Conn, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

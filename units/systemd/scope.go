@@ -4,22 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
-	godbus "github.com/godbus/dbus/v5"
 
 	"threepm/units/cgroup"
 )
-
-const unlimited uint64 = math.MaxUint64
 
 // A Scope is the transient unit that a user's systemd runs an incarnation in.
 //
@@ -71,6 +66,18 @@ type ScopeOptions struct {
 	KillTimeout time.Duration
 }
 
+// PrepareScope checks that the user's systemd can be asked for the scope, or
+// says how to get one that can.
+func (m *Manager) PrepareScope(ctx context.Context, s Scope) error {
+	if err := m.Connect(ctx); err != nil {
+		return fmt.Errorf("%w; without root, start this user's systemd: %s", cgroup.Denied(cgroup.Base), lingerCommand())
+	}
+	if _, err := s.Group().Parent().Controllers(); err == nil {
+		return fmt.Errorf("cgroup_enforce: %s: %w — the scope is somebody else's", s.Group().Path(), syscall.EEXIST)
+	}
+	return nil
+}
+
 // StartScope starts a scope around pid, and returns its cgroup once the kernel
 // shows pid inside and the limits in force. After an error, remove the scope.
 func (m *Manager) StartScope(ctx context.Context, s Scope, pid int, options ScopeOptions) (cgroup.Group, error) {
@@ -79,7 +86,7 @@ func (m *Manager) StartScope(ctx context.Context, s Scope, pid int, options Scop
 	if options.Limits.OOMGroup {
 		oomPolicy = "kill"
 	}
-	err := m.startScope(ctx, s, append(properties, scopeProperty("OOMPolicy", oomPolicy)))
+	err := m.startScope(ctx, s, append(properties, property("OOMPolicy", oomPolicy)))
 	noOOMPolicy := isBusError(err, "org.freedesktop.DBus.Error.PropertyReadOnly") // before systemd 252.5
 	if noOOMPolicy {
 		err = m.startScope(ctx, s, properties)
@@ -100,7 +107,7 @@ func (m *Manager) StartScope(ctx context.Context, s Scope, pid int, options Scop
 func (m *Manager) startScope(ctx context.Context, s Scope, properties []dbus.Property) error {
 	slice := []dbus.PropertyCollection{{Name: s.slice(), Properties: []dbus.Property{
 		dbus.PropDescription("3pm counters of " + s.Name.String()),
-		scopeProperty("MemoryAccounting", true),
+		property("MemoryAccounting", true),
 	}}}
 	return m.job(ctx, s.Unit(), func(ctx context.Context, conn *dbus.Conn, done chan<- string) error {
 		_, err := conn.StartTransientUnitAux(ctx, s.Unit(), "fail", properties, slice, done)
@@ -113,11 +120,11 @@ func (s Scope) properties(pid int, options ScopeOptions) []dbus.Property {
 		dbus.PropDescription("3pm app "+s.Name.String()),
 		dbus.PropPids(uint32(pid)),
 		dbus.PropSlice(s.slice()),
-		scopeProperty("CollectMode", "inactive-or-failed"),
-		scopeProperty("MemoryAccounting", true),
-		scopeProperty("TasksMax", unlimited), // as in a leaf
-		scopeProperty("KillSignal", int32(options.KillSignal)),
-		scopeProperty("TimeoutStopUSec", uint64(max(options.KillTimeout.Microseconds(), 1))), // 0 would mean never
+		property("CollectMode", "inactive-or-failed"),
+		property("MemoryAccounting", true),
+		property("TasksMax", unlimited), // as in a leaf
+		property("KillSignal", int32(options.KillSignal)),
+		property("TimeoutStopUSec", uint64(max(options.KillTimeout.Microseconds(), 1))), // 0 would mean never
 	)
 	// Units stop in reverse order, so the agent gets to stop its apps first.
 	if own, err := cgroup.Of(os.Getpid()); err == nil {
@@ -139,79 +146,6 @@ func serviceAt(group, manager string) string {
 	return ""
 }
 
-func limitProperties(limits cgroup.Limits) []dbus.Property {
-	quota, memory, swap := unlimited, unlimited, unlimited
-	if limits.CPUPercent > 0 {
-		quota = hundredths(limits.CPUPercent) * 100
-	}
-	if limits.MemoryBytes > 0 {
-		memory, swap = uint64(limits.MemoryBytes), 0
-	}
-	return []dbus.Property{
-		scopeProperty("CPUQuotaPerSecUSec", quota),
-		scopeProperty("MemoryMax", memory),
-		scopeProperty("MemorySwapMax", swap),
-	}
-}
-
-func hundredths(percent float64) uint64 { return uint64(math.Round(percent * 100)) }
-
-func scopeProperty[T any](name string, value T) dbus.Property {
-	return dbus.Property{Name: name, Value: godbus.MakeVariant(value)}
-}
-
-// RelimitScope changes or lifts the limits of a running scope.
-func (m *Manager) RelimitScope(ctx context.Context, s Scope, group cgroup.Group, limits cgroup.Limits) error {
-	if limits.MemoryBytes > 0 && limits.OOMGroup != group.Limits().OOMGroup {
-		return fmt.Errorf("cgroup_enforce: systemd cannot change the limit_scope of %s while it runs; restart the app", s.Unit())
-	}
-	err := m.call(ctx, func(ctx context.Context, conn *dbus.Conn) error {
-		if err := conn.SetUnitPropertiesContext(ctx, s.Unit(), true, limitProperties(limits)...); err != nil {
-			return err
-		}
-		// systemd replies first, and writes the kernel's files before it takes the next call.
-		_, err := conn.GetUnitPropertyContext(ctx, s.Unit(), "ActiveState")
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("cgroup_enforce: cannot change the limits of %s: %w", s.Unit(), err)
-	}
-	return m.holdLimits(s, group, limits)
-}
-
-// holdLimits checks that the limits are in force, as systemd ignores a write
-// that fails, and sees that they stay so.
-func (m *Manager) holdLimits(s Scope, group cgroup.Group, limits cgroup.Limits) error {
-	if err := group.Verify(limits); err != nil {
-		delegated, _ := userGroup().Controllers()
-		if slices.ContainsFunc(limits.Controllers(), func(c string) bool { return !slices.Contains(delegated, c) }) {
-			return fmt.Errorf("%w — give the controller to this user's systemd: %s", err, delegateCommand)
-		}
-		return err
-	}
-	if err := m.pinQuota(s, limits.CPUPercent); err != nil {
-		return fmt.Errorf("cgroup_enforce: cannot make the CPU limit outlast a daemon-reload: %w", err)
-	}
-	return nil
-}
-
-// pinQuota puts a fractional quota in a drop-in. Before version 256 systemd
-// saves whole percents only, so a reload would turn 0.5 % into no limit.
-func (m *Manager) pinQuota(s Scope, percent float64) error {
-	file := filepath.Join(filepath.Dir(m.private), "transient", s.Unit()+".d", "90-3pm-quota.conf")
-	quota := hundredths(percent)
-	if quota%100 == 0 {
-		if err := os.Remove(file); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(file, fmt.Appendf(nil, "[Scope]\nCPUQuota=%g%%\n", float64(quota)/100), 0o644)
-}
-
 // RemoveScope stops a scope's slice, and so the scope. Kill the members first:
 // a scope that still has some waits for the agent's own stop, if one is queued.
 func (m *Manager) RemoveScope(ctx context.Context, s Scope) error {
@@ -224,9 +158,12 @@ func (m *Manager) RemoveScope(ctx context.Context, s Scope) error {
 	}
 	// systemd removes only the drop-ins that it has read.
 	anyApp := fmt.Sprintf("3pm-*-%d-%d-%s-g%d.scope.d", s.Name.ID, s.Name.Instance, s.Name.Lineage, s.Name.Gen)
-	dirs, err := filepath.Glob(filepath.Join(filepath.Dir(m.private), "transient", anyApp))
+	dirs, err := filepath.Glob(filepath.Join(m.transientDir(), anyApp))
 	for _, dir := range dirs {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}
 	return err
 }
+
+// transientDir is where the manager keeps the files of its transient units.
+func (m *Manager) transientDir() string { return filepath.Join(filepath.Dir(m.private), "transient") }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/coreos/go-systemd/v22/dbus"
-	godbus "github.com/godbus/dbus/v5"
 
 	"threepm/units/systemd/service"
 )
@@ -40,10 +39,10 @@ func (m *Manager) StartService(ctx context.Context, name string) error {
 // StartTransientService is [Manager.StartService] for a service that has no
 // file. If one has the name already, that is the one.
 func (m *Manager) StartTransientService(ctx context.Context, name string, definition service.Definition) error {
-	properties := []dbus.Property{{Name: "CollectMode", Value: godbus.MakeVariant("inactive-or-failed")}}
+	properties := []dbus.Property{property("CollectMode", "inactive-or-failed")}
 	for _, setting := range slices.Concat(definition.Unit(), definition.Service()) {
 		for _, p := range setting.Properties {
-			properties = append(properties, dbus.Property{Name: p.Name, Value: godbus.MakeVariant(p.Value)})
+			properties = append(properties, property(p.Name, p.Value))
 		}
 	}
 	return startError(name, m.job(ctx, name, func(ctx context.Context, conn *dbus.Conn, done chan<- string) (err error) {

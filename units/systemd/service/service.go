@@ -6,6 +6,7 @@ package service
 import (
 	"fmt"
 	"hash/fnv"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -91,7 +92,7 @@ func (d Definition) Service() []Setting {
 		word("KillMode", "process").because("The agent stops its apps itself, and they outlive its crash."),
 		span("TimeoutStopSec", 10*time.Minute),
 		word("OOMPolicy", "continue").because("One app's memory or threads are no reason to harm the others."),
-		plain("TasksMax", "infinity", ^uint64(0)),
+		plain("TasksMax", "infinity", uint64(math.MaxUint64)),
 		word("Restart", "on-abnormal").because("After a signal, a hang or a panic; not after `3pm kill` or a refusal to start."),
 		plain("RestartForceExitStatus", strconv.Itoa(panicked), ExitStatuses{Codes: []int32{panicked}}),
 		span("RestartSec", 0),
@@ -111,12 +112,15 @@ func (s Setting) because(why string) Setting {
 	return s
 }
 
-func plain[T any](key, text string, value T) Setting {
+// plain is a setting whose property has the same name.
+func plain(key, text string, value any) Setting {
 	return Setting{Key: key, Text: text, Properties: []Property{{key, value}}}
 }
 
+// word is a setting whose value is the same text in a file and on D-Bus.
 func word(key, text string) Setting { return plain(key, text, text) }
 
+// span is a time: FooSec in a file, and FooUSec on D-Bus.
 func span(key string, d time.Duration) Setting {
 	property := Property{strings.TrimSuffix(key, "Sec") + "USec", uint64(d.Microseconds())}
 	return Setting{Key: key, Text: fmt.Sprint(d.Seconds()), Properties: []Property{property}}

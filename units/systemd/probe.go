@@ -2,13 +2,11 @@ package systemd
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/user"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
@@ -84,18 +82,6 @@ func (w Way) lacking(remedy func(controller string) string) Way {
 		w.Remedy = remedy(missing[0])
 	}
 	return w
-}
-
-// PrepareScope checks that the user's systemd can be asked for the scope, or
-// says how to get one that can.
-func (m *Manager) PrepareScope(ctx context.Context, s Scope) error {
-	if err := m.Connect(ctx); err != nil {
-		return fmt.Errorf("%w; without root, start this user's systemd: %s", cgroup.Denied(cgroup.Base), lingerCommand())
-	}
-	if _, err := s.Group().Parent().Controllers(); err == nil {
-		return fmt.Errorf("cgroup_enforce: %s: %w — the scope is somebody else's", s.Group().Path(), syscall.EEXIST)
-	}
-	return nil
 }
 
 func lingerCommand() string {
