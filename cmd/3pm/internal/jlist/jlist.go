@@ -5,19 +5,16 @@ package jlist
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
 
 	"threepm/agent/api"
 	"threepm/agent/command"
 	"threepm/policy"
 	"threepm/policy/spec"
+	"threepm/units/cgroup"
 )
 
 // A Process is a row under pm2's names.
@@ -80,19 +77,21 @@ func PID(row api.Summary) int {
 // Of describes rows. Programs are looked for on the shell's PATH.
 func Of(ctx context.Context, rows []api.Row, shell spec.Env) []Process {
 	nodeVersion := nodeVersions(ctx)
+	root := os.DirFS("/")
+	cpus := cgroup.CPUs(root, runtime.NumCPU()) // as the agent counts them
 	list := make([]Process, len(rows))
 	for i := range rows {
 		row := &rows[i]
-		details := detailsOf(row)
+		details := detailsOf(row, cpus)
 		details.resolve(spec.Spec(row.Spec.Fields), shell)
-		details.Version = packageVersion(details.Script)
+		details.Version = packageVersion(root, details.Script)
 		details.NodeVersion = nodeVersion(PID(row.Summary))
 		list[i] = Process{PID(row.Summary), row.Name, row.ID, Usage{row.MemoryBytes, row.CPUPercent}, details}
 	}
 	return list
 }
 
-func detailsOf(row *api.Row) Details {
+func detailsOf(row *api.Row, cpus int) Details {
 	s, started := &row.Spec, int64(0)
 	if row.StartedAt != nil {
 		started = row.StartedAt.UnixMilli()
@@ -100,7 +99,7 @@ func detailsOf(row *api.Row) Details {
 	d := Details{
 		Name: row.Name, ID: row.ID, Namespace: row.Namespace, Instance: row.Instance, Status: row.Status,
 		Restarts: row.Restarts, UnstableRestarts: row.UnstableRestarts, StartedMS: started, CreatedMS: started,
-		Mode: string(cmp.Or(row.Mode, spec.ModeFork)) + "_mode", Instances: s.Instances.Count(runtime.NumCPU()),
+		Mode: string(cmp.Or(row.Mode, spec.ModeFork)) + "_mode", Instances: s.Instances.Count(cpus),
 		Script: s.Script, Cwd: s.Cwd, Args: s.Args, Interpreter: s.Interpreter, InterpreterArgs: s.InterpreterArgs,
 		OutFile: row.OutFile, ErrorFile: row.ErrorFile, PIDFile: s.PIDFile,
 		Watch: len(s.Watch) > 0, Autorestart: s.Autorestart, MaxMemoryRestart: int64(s.MaxMemoryRestart), CronRestart: s.CronRestart,
@@ -125,44 +124,5 @@ func (d *Details) resolve(s spec.Spec, shell spec.Env) {
 		d.Script, d.Interpreter, d.Args = cmd.Path, "none", slices.Concat(cmd.Args[1:], d.Args)
 	default:
 		d.Script, d.Interpreter = last, cmp.Or(s.Interpreter, filepath.Base(cmd.Path))
-	}
-}
-
-// packageVersion returns the version in the package.json nearest above a script.
-func packageVersion(script string) string {
-	const unknown = "N/A"
-	for dir := filepath.Dir(script); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		file, err := os.Open(filepath.Join(dir, "package.json"))
-		if err != nil {
-			continue
-		}
-		text, err := command.ReadText(file)
-		file.Close()
-		var manifest struct{ Version string }
-		if err != nil || json.Unmarshal(text, &manifest) != nil {
-			break
-		}
-		return cmp.Or(manifest.Version, unknown)
-	}
-	return unknown
-}
-
-// nodeVersions returns what gives the version of Node that a process runs. It
-// knows the caller's own node alone: root must not run a program that an app chose.
-func nodeVersions(ctx context.Context) func(pid int) string {
-	path, _ := exec.LookPath("node")
-	node, err := os.Stat(path)
-	if err != nil {
-		return func(int) string { return "" }
-	}
-	version := sync.OnceValue(func() string {
-		out, _ := exec.CommandContext(ctx, path, "--version").Output() // no answer, no version
-		return strings.TrimPrefix(strings.TrimSpace(string(out)), "v")
-	})
-	return func(pid int) string {
-		if program, err := os.Stat(programOf(pid)); err != nil || !os.SameFile(program, node) {
-			return ""
-		}
-		return version()
 	}
 }
