@@ -28,7 +28,8 @@ func Linger(ctx context.Context, account *user.User) error {
 // Await returns once the systemd answers. logind starts a user's in the background.
 func (s Systemd) Await(ctx context.Context) error {
 	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if _, err := s.Systemctl(ctx, "show", "--property=Version"); err == nil || time.Since(start) > managerPatience {
+		_, err := s.Systemctl(ctx, "show", "--property=Version")
+		if err == nil || ctx.Err() != nil || time.Since(start) > managerPatience {
 			return err
 		}
 	}

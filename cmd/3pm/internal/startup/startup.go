@@ -48,7 +48,11 @@ func (s Systemd) write(ctx context.Context, definition service.Definition) (Unit
 	if err != nil {
 		return Unit{}, err
 	}
-	if old, err := os.ReadFile(s.written()); !errors.Is(err, fs.ErrNotExist) && !strings.HasPrefix(string(old), header) {
+	switch old, err := os.ReadFile(s.written()); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return Unit{}, err
+	case !strings.HasPrefix(string(old), header):
 		return Unit{}, fmt.Errorf("%s was not written by 3pm, and does not run this agent; remove it, and try again", s.written())
 	}
 	if err := writeUnit(s.written(), []byte(header+text)); err != nil {
@@ -93,6 +97,7 @@ func (s Systemd) Disable(ctx context.Context, dir home.Dir) (changed bool, err e
 	return true, err
 }
 
+// written is where [Systemd.Enable] puts a unit of its own.
 func (s Systemd) written() string { return filepath.Join(s.UnitDir, service.Name) }
 
 // parked is where a removed unit's file stays until the next boot.

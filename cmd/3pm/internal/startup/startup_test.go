@@ -2,13 +2,16 @@ package startup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"threepm/agent/home"
+	"threepm/policy/spec"
 	"threepm/units/systemd/service"
 )
 
@@ -42,7 +45,7 @@ func (h *host) systemctl(_ context.Context, args ...string) (string, error) {
 	case "show":
 		for _, path := range []string{h.written(), h.parked(), h.packaged} {
 			if text, err := os.ReadFile(path); err == nil {
-				file := assignments(strings.Split(string(text), "\n"))
+				file := spec.ParseEnviron(strings.Split(string(text), "\n"))
 				return fmt.Sprintf("LoadState=loaded\nFragmentPath=%s\nExecStart={ path=%s ; argv[]=x }\nEnvironment=%s\nUnitFileState=%s\nActiveState=%s\n",
 					path, file["ExecStart"], file["Environment"],
 					map[bool]string{true: "enabled"}[h.enabled], map[bool]string{false: "inactive"}[h.active]), nil
@@ -123,4 +126,24 @@ func TestAHandWrittenUnitIsNeitherReplacedNorRemoved(t *testing.T) {
 	h.enable(home.System, h.written())
 	h.disable(home.System, true)
 	h.wantFile(h.written())
+}
+
+func TestAnUnreadableUnitIsNotCalledHandWritten(t *testing.T) {
+	h := newHost(t)
+	if err := os.Mkdir(h.written(), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := h.Enable(t.Context(), "/srv/a", h.agent, "/bin/3pm"); !errors.Is(err, syscall.EISDIR) {
+		t.Errorf("got %v, want the reason why it cannot be read", err)
+	}
+}
+
+func TestAwaitEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	asked := 0
+	s := Systemd{Systemctl: func(ctx context.Context, _ ...string) (string, error) { asked++; return "", ctx.Err() }}
+	if err := s.Await(ctx); !errors.Is(err, context.Canceled) || asked != 1 {
+		t.Errorf("got %v after %d tries, want the cancellation after one", err, asked)
+	}
 }

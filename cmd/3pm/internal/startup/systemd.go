@@ -15,6 +15,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"threepm/agent/home"
+	"threepm/policy/spec"
 	"threepm/units/systemd/service"
 )
 
@@ -69,7 +70,7 @@ func (s Systemd) Installed(ctx context.Context) (Unit, error) {
 	if err != nil {
 		return Unit{}, err
 	}
-	shown := assignments(strings.Split(output, "\n"))
+	shown := spec.ParseEnviron(strings.Split(output, "\n"))
 	switch shown["LoadState"] {
 	case "loaded":
 	case "masked":
@@ -84,19 +85,10 @@ func (s Systemd) Installed(ctx context.Context) (Unit, error) {
 	agent, _, _ := strings.Cut(strings.TrimPrefix(shown["ExecStart"], "{ path="), " ; argv[]=")
 	return Unit{
 		Path: shown["FragmentPath"], Agent: agent,
-		Home:    home.Dir(filepath.Clean(cmp.Or(assignments(env)[home.Variable], string(s.DefaultHome)))),
+		Home:    home.Dir(filepath.Clean(cmp.Or(spec.ParseEnviron(env)[home.Variable], string(s.DefaultHome)))),
 		Enabled: shown["UnitFileState"] == "enabled",
 		Active:  shown["ActiveState"] != "inactive" && shown["ActiveState"] != "failed",
 	}, nil
-}
-
-func assignments(entries []string) map[string]string {
-	values := map[string]string{}
-	for _, entry := range entries {
-		name, value, _ := strings.Cut(entry, "=")
-		values[name] = value
-	}
-	return values
 }
 
 // run returns a program's output, or what it said about its failure.
@@ -106,7 +98,8 @@ func run(ctx context.Context, env []string, program string, args ...string) (str
 	output, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		return "", fmt.Errorf("%s: %s", program, bytes.TrimSpace(exit.Stderr))
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("%s: %w", program, err)
 	}
 	return string(output), nil
