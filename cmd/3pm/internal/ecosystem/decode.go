@@ -9,13 +9,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/BurntSushi/toml"
 	"github.com/titanous/json5"
 	"go.yaml.in/yaml/v3"
 )
 
 // decodeJSON reads JSON with comments, trailing commas, bare keys and single quotes.
 func decodeJSON(text []byte, into any) error {
-	// JavaScript reads the "\." of many an ignore_watch as ".", and the library refuses it.
+	// Drop each backslash that starts no escape, as JavaScript does. Many an
+	// ignore_watch has a "\.", which the library would refuse.
 	text = regexp.MustCompile(`(\\["'\\/bfnrtuvx0-9])|\\(.)`).ReplaceAll(text, []byte("$1$2"))
 	// Without the line break, a comment on the last line would be unfinished.
 	err := json5.Unmarshal(append(text, '\n'), into)
@@ -64,10 +66,21 @@ func keepAsWritten(node *yaml.Node) {
 }
 
 func yamlError(err error) error {
+	if err == nil {
+		return nil
+	}
 	if several, ok := errors.AsType[*yaml.TypeError](err); ok {
 		return errors.New(several.Errors[0])
-	} else if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	return nil
+	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// decodeTOML reads 3pm's own format.
+func decodeTOML(text []byte) (table, error) {
+	var document table
+	err := toml.Unmarshal(text, &document)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		return nil, fmt.Errorf("line %d: %s", syntax.Position.Line, syntax.Message)
+	}
+	return document, err
 }

@@ -38,16 +38,16 @@ func (r savedRow) text(key string) string {
 
 // ReadDump reads a dump.pm2.
 func ReadDump(path string) (Dump, error) {
-	f := &File{path: path, pm2: true}
-	apps, err := f.savedApps()
+	src := &source{path: path}
+	apps, err := src.savedApps()
 	if err != nil {
-		return Dump{}, f.blame(err)
+		return Dump{}, src.blame(err)
 	}
-	return Dump{apps, f.warnings}, nil
+	return Dump{apps, src.warnings}, nil
 }
 
-func (f *File) savedApps() ([]SavedApp, error) {
-	text, err := read(f.path)
+func (src *source) savedApps() ([]SavedApp, error) {
+	text, err := read(src.path)
 	if err != nil {
 		return nil, err
 	}
@@ -62,12 +62,12 @@ func (f *File) savedApps() ([]SavedApp, error) {
 	taken := map[string]bool{}
 	for _, instances := range groupInstances(rows) {
 		name := instances[0].text("name")
-		app, err := f.savedApp(instances, freeName(name, taken))
+		app, err := src.savedApp(instances, freeName(name, taken))
 		if err != nil {
 			return nil, fmt.Errorf("app %q: %w", name, err)
 		}
 		if app.Spec.Name != name {
-			f.warnf("app %q: is named %q here, as a name must be its own and no id", name, app.Spec.Name)
+			src.warnf("app %q: is named %q here, as a name must be its own and no id", name, app.Spec.Name)
 		}
 		apps = append(apps, app)
 	}
@@ -81,7 +81,8 @@ func groupInstances(rows []savedRow) [][]savedRow {
 	for _, row := range rows {
 		identity := fmt.Sprintf("%q", []any{row["name"], row["namespace"], row["pm_exec_path"], row["pm_cwd"], row["args"]})
 		if _, seen := index[identity]; !seen {
-			index[identity], groups = len(groups), append(groups, nil)
+			index[identity] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[identity]] = append(groups[index[identity]], row)
 	}
@@ -109,7 +110,7 @@ func freeName(name string, taken map[string]bool) string {
 	return free
 }
 
-func (f *File) savedApp(instances []savedRow, name string) (SavedApp, error) {
+func (src *source) savedApp(instances []savedRow, name string) (SavedApp, error) {
 	row := instances[0]
 	if row.text("pm_exec_path") == "" {
 		return SavedApp{}, errors.New("has no pm_exec_path, so pm2 save did not write this; run an ecosystem file with: 3pm start FILE")
@@ -121,24 +122,33 @@ func (f *File) savedApp(instances []savedRow, name string) (SavedApp, error) {
 	}
 	if ignores, ok := patch["ignore_watch"].([]any); ok {
 		texts := slices.DeleteFunc(slices.Clone(ignores), func(item any) bool { _, lost := item.(table); return lost })
-		if patch["ignore_watch"] = texts; len(texts) < len(ignores) {
-			f.warnf("app %q: ignore_watch: pm2 does not save regular expressions; give them again with --ignore-watch", name)
+		patch["ignore_watch"] = texts
+		if len(texts) < len(ignores) {
+			src.warnf("app %q: ignore_watch: pm2 does not save regular expressions; give them again with --ignore-watch", name)
 		}
 	}
 	s, err := spec.Default().With(patch)
 	if err != nil {
 		return SavedApp{}, err
 	}
-	// The filter has done its work, and what it would drop now was set on purpose.
 	shell := s.Env
-	s.Env = maps.Clone(shell)
-	maps.DeleteFunc(s.Env, func(name, _ string) bool { return !s.FilterEnv.Drops(name) })
-	s.Env = s.Env.With(nil)
+	s.Env = setOnPurpose(shell, s.FilterEnv)
 	app, err := command.Complete(api.App{Spec: s, Origin: api.Origin{Base: s.Cwd}}, shell)
 	if err == nil && limitsWrapper(&app.Spec, shell) {
-		f.warnf("app %q: %s", name, wrapperNote)
+		src.warnf("app %q: %s", name, wrapperNote)
 	}
 	return SavedApp{app, shell}, err
+}
+
+// setOnPurpose returns the saved variables that filter_env would drop. pm2 has
+// filtered the shell's already, so these must be the app's own.
+func setOnPurpose(saved spec.Env, filter spec.Filter) spec.Env {
+	own := maps.Clone(saved)
+	maps.DeleteFunc(own, func(name, _ string) bool { return !filter.Drops(name) })
+	if len(own) == 0 {
+		return nil
+	}
+	return own
 }
 
 // settings picks the row's settings from among its state and variables.
@@ -146,7 +156,7 @@ func (r savedRow) settings() spec.Patch {
 	env, _ := r["env"].(table)
 	patch := spec.Patch{}
 	for _, key := range spec.Keys() {
-		// Of the spellings, pm2 saves the first. A variable of that name has overwritten it.
+		// pm2 saves a setting under its first spelling, unless a variable of that name overwrites it.
 		saved := spellings(key)[0]
 		if _, isVariable := env[saved]; !isVariable && !isUnset(key, r[saved]) {
 			patch[key] = reword(key, r[saved])

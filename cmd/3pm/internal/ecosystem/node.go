@@ -47,11 +47,12 @@ func evaluate(origin api.Origin, shell spec.Env, limit time.Duration) (evaluatio
 	err = errors.Join(answers.SetReadDeadline(time.Now().Add(limit)), node.Start())
 	theirs.Close()
 	if err != nil {
-		return result, fmt.Errorf("cannot run node: %s", err.Error())
+		return result, fmt.Errorf("cannot run node: %w", err)
 	}
 	err = json.NewDecoder(io.LimitReader(answers, command.MaxConfigBytes)).Decode(&result)
 	// Whatever node still does is of no use, and how it ends adds nothing.
-	_, _ = node.Process.Kill(), node.Wait()
+	_ = node.Process.Kill()
+	_ = node.Wait()
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return result, fmt.Errorf("is still loading after %s; look for an endless loop or wait in it", limit)
@@ -74,8 +75,11 @@ func nodeCommand(origin api.Origin, shell spec.Env) (*exec.Cmd, error) {
 	}
 	node.Dir, node.Stdout, node.Stderr = origin.Base, os.Stderr, os.Stderr
 	env, err := command.Environment(&spec.Spec{}, shell)
+	if err != nil {
+		return nil, err
+	}
 	for name, value := range env {
 		node.Env = append(node.Env, name+"="+value)
 	}
-	return node, err
+	return node, nil
 }

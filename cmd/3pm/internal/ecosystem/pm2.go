@@ -39,7 +39,8 @@ func (f *File) parsePM2(text []byte) (err error) {
 	for i := range f.entries {
 		f.entries[i].layers = slices.Insert(f.entries[i].layers, 0, lowest)
 	}
-	if slices.Sort(t.unused); len(t.unused) > 0 {
+	if len(t.unused) > 0 {
+		slices.Sort(t.unused)
 		f.warnf("ignored, as 3pm has no use for them: %s", strings.Join(slices.Compact(t.unused), ", "))
 	}
 	return nil
@@ -70,7 +71,7 @@ func (t *translator) entries(root any) ([]entry, error) {
 			return nil, fmt.Errorf("app %d: must be an object of settings, such as {\"script\": \"app.js\"}", i+1)
 		}
 		label, app := appLabel(i, app), maps.Clone(app) // YAML's aliases can share a table
-		switch flag := t.take(label, app, keyAppendProfile); flag {
+		switch t.take(label, app, keyAppendProfile) {
 		case true, "true":
 			named[i] = true
 		case nil, "false":
@@ -151,7 +152,8 @@ func (t *translator) profiles(label string, given table) any {
 	}
 	for key, env := range given {
 		if name, ok := strings.CutPrefix(key, profilePrefix); ok && name != "" {
-			if delete(given, key); isUnset("env", env) {
+			delete(given, key)
+			if isUnset("env", env) {
 				env = table{}
 			}
 			profiles[name] = merge(profiles[name], table{"env": flatten(env)})

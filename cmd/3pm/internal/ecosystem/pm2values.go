@@ -13,7 +13,8 @@ import (
 const wrapperNote = `max_memory_restart counts the whole process tree, where pm2 counted the wrapper alone; ` +
 	`check that the limit is high enough`
 
-// limitsWrapper reports whether a memory limit that never bit under pm2 will now.
+// limitsWrapper reports whether an app with a memory limit runs under a wrapper,
+// such as npm. pm2 measured only the wrapper, so there the limit never applied.
 func limitsWrapper(s *spec.Spec, shell spec.Env) bool {
 	if s.MaxMemoryRestart == 0 || s.LimitScope == spec.ScopeLeader {
 		return false
