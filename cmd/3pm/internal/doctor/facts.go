@@ -82,9 +82,11 @@ func programVersion(ctx context.Context) (string, error) {
 func askAgent(ctx context.Context, agent *client.Client) (about api.Agent, rows uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, agentPatience)
 	defer cancel()
-	if about, err = agent.Ping(ctx); errors.Is(err, client.ErrNoAgent) {
+	about, err = agent.Ping(ctx)
+	if errors.Is(err, client.ErrNoAgent) {
 		return about, 0, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return about, 0, err
 	}
 	summaries, err := agent.Summaries(ctx)

@@ -33,23 +33,23 @@ func families() []family {
 		{"status", gauge, "1 for the status that the row has, and 0 for the others.", statuses},
 		{"restarts_total", counter, "Restarts, by why the incarnation before ended.", restarts},
 		{"unstable_restarts", gauge, "Unstable runs in a row, which count toward max_restarts.",
-			func(r *api.Row) []sample { return when(true, float64(r.UnstableRestarts)) }},
+			func(r *api.Row) []sample { return one(float64(r.UnstableRestarts)) }},
 		{"uptime_seconds", gauge, "How long the current incarnation has been online.",
-			func(r *api.Row) []sample { return when(true, float64(r.UptimeMS)/1000) }},
+			func(r *api.Row) []sample { return one(float64(r.UptimeMS) / 1000) }},
 		{"processes", gauge, "Members of the process tree.",
-			func(r *api.Row) []sample { return when(true, float64(len(r.Processes))) }},
+			func(r *api.Row) []sample { return one(float64(len(r.Processes))) }},
 		{"memory_bytes", gauge, "The tree's memory at the last sample.",
-			func(r *api.Row) []sample { return when(true, float64(r.MemoryBytes)) }},
+			func(r *api.Row) []sample { return one(float64(r.MemoryBytes)) }},
 		{"memory_judged_bytes", gauge, "The memory that the guard judges: the tree's or the leader's, by limit_scope.",
-			func(r *api.Row) []sample { return when(true, float64(r.Judged.MemoryBytes)) }},
+			func(r *api.Row) []sample { return one(float64(r.Judged.MemoryBytes)) }},
 		{"memory_limit_bytes", gauge, "The setting max_memory_restart.",
-			func(r *api.Row) []sample { return when(r.Spec.MaxMemoryRestart > 0, float64(r.Spec.MaxMemoryRestart)) }},
+			func(r *api.Row) []sample { return limit(float64(r.Spec.MaxMemoryRestart)) }},
 		{"cpu_cores", gauge, "The tree's CPU at the last sample; 1 is one busy core.",
-			func(r *api.Row) []sample { return when(true, r.CPUPercent/100) }},
+			func(r *api.Row) []sample { return one(r.CPUPercent / 100) }},
 		{"cpu_judged_cores", gauge, "The CPU that the guard judges: the tree's or the leader's, by limit_scope.",
-			func(r *api.Row) []sample { return when(true, r.Judged.CPUPercent/100) }},
+			func(r *api.Row) []sample { return one(r.Judged.CPUPercent / 100) }},
 		{"cpu_limit_cores", gauge, "The setting max_cpu_percent; 1 is one core.",
-			func(r *api.Row) []sample { return when(r.Spec.MaxCPUPercent > 0, float64(r.Spec.MaxCPUPercent)/100) }},
+			func(r *api.Row) []sample { return limit(float64(r.Spec.MaxCPUPercent) / 100) }},
 		{"cpu_throttled_periods_total", counter, "Periods in which the kernel throttled the current incarnation.",
 			kernel(func(k *api.Kernel) float64 { return float64(k.ThrottledPeriods) })},
 		{"cpu_throttled_seconds_total", counter, "How long the kernel has throttled the current incarnation.",
@@ -57,23 +57,27 @@ func families() []family {
 		{"oom_kills_total", counter, "Kills by the kernel for want of memory in the row's cgroup.",
 			kernel(func(k *api.Kernel) float64 { return float64(k.OOMKills) })},
 		{"log_dropped_bytes_total", counter, "Output that could not be written to a log.",
-			func(r *api.Row) []sample { return when(true, float64(r.LogBytesDropped)) }},
+			func(r *api.Row) []sample { return one(float64(r.LogBytesDropped)) }},
 	}
 }
 
-func when(applies bool, value float64) []sample {
-	if !applies {
+func one(value float64) []sample { return []sample{{value: value}} }
+
+// limit gives no series for a limit that is unset.
+func limit(value float64) []sample {
+	if value == 0 {
 		return nil
 	}
-	return []sample{{value: value}}
+	return one(value)
 }
 
+// kernel gives no series for a row without a cgroup.
 func kernel(figure func(*api.Kernel) float64) func(*api.Row) []sample {
 	return func(r *api.Row) []sample {
 		if r.Kernel == nil {
 			return nil
 		}
-		return when(true, figure(r.Kernel))
+		return one(figure(r.Kernel))
 	}
 }
 
@@ -128,7 +132,7 @@ func Text(up bool, rows []api.Row) []byte {
 		begin := out.Len()
 		for i := range rows {
 			for _, s := range f.samples(&rows[i]) {
-				if out.Len() == begin {
+				if out.Len() == begin { // a family without samples has no header either
 					header(f)
 				}
 				fmt.Fprintf(&out, "threepm_%s{%s%s} %s\n", f.name, labels[i], s.label, strconv.FormatFloat(s.value, 'f', -1, 64))

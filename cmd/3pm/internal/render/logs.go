@@ -81,7 +81,7 @@ func (p *prefixed) Write(data []byte) (int, error) {
 			l.EndLine()
 		}
 	}
-	if _, err := l.out.Write(nil); err != nil {
+	if _, err := l.out.Write(nil); err != nil { // the first error of any write above
 		return 0, err
 	}
 	return len(data), nil

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -81,39 +80,6 @@ func lifetime(ms int64) string {
 		return d.String()
 	}
 	return uptime(ms)
-}
-
-// drawHistory charts a row's memory and CPU against their limits.
-func (s Screen) drawHistory(out *bytes.Buffer, row *api.Row, history api.History) {
-	if len(history.MemoryBytes) == 0 || slices.Max(history.MemoryBytes) == 0 {
-		return
-	}
-	memory, cpu := "memory: peak "+size(slices.Max(history.MemoryBytes)), "cpu: peak "+percent(slices.Max(history.CPUPercent))
-	if limit := row.Spec.MaxMemoryRestart; limit > 0 {
-		memory += ", limit " + limit.Rounded()
-	}
-	if left := history.TimeLeftMS; left != nil {
-		memory += ", growing steadily: about " + uptime(max(*left, 1000)) + " left"
-	}
-	if limit := row.Spec.MaxCPUPercent; limit > 0 {
-		cpu += fmt.Sprintf(", limit %s%%", limit)
-	}
-	const indent, axis, widest, height = "  ", "  │", 72, 4
-	width := min(s.Columns-Width(axis), widest, len(history.MemoryBytes))
-	draw := func(caption string, lines []string) {
-		out.WriteString(indent + caption + "\n")
-		for _, line := range lines {
-			out.WriteString(axis + strings.TrimRight(line, " ") + "\n")
-		}
-	}
-	span := history.StepMS * int64(len(history.MemoryBytes))
-	fmt.Fprintf(out, "%s (the last %s)\n", s.Paint(Bold, "history"), lifetime(span))
-	draw(memory, Chart(history.MemoryBytes, int64(row.Spec.MaxMemoryRestart), 0, width, height))
-	if slices.Max(history.CPUPercent) > 0 {
-		draw(cpu, Chart(history.CPUPercent, float64(row.Spec.MaxCPUPercent), CPUFloor, width, height))
-	} else {
-		draw(cpu, nil)
-	}
 }
 
 // statusText words a leader's wait status.

@@ -36,11 +36,11 @@ func (l *Log) segment(n int) *segment {
 	if file, info, _ := l.open(l.rotated(n)); file != nil {
 		return &segment{file, info, false}
 	}
+	if n == 0 { // the live file is never compressed
+		return nil
+	}
 	if file, info, _ := l.open(l.rotated(n) + ".gz"); file != nil {
-		if n > 0 {
-			return &segment{file, info, true}
-		}
-		file.Close()
+		return &segment{file, info, true}
 	}
 	return nil
 }
@@ -64,6 +64,7 @@ func (s *segment) text(offset int64) io.Reader {
 	return forgiving{text}
 }
 
+// A forgiving reader ends at its first error.
 type forgiving struct{ io.Reader }
 
 func (f forgiving) Read(p []byte) (int, error) {
@@ -90,7 +91,8 @@ func (s *segment) head() []byte {
 }
 
 // follows reports whether s was written after old. Compression keeps a file's
-// time, but several files can share one tick of that clock.
+// time, but several files can share one tick of that clock. Within a tick, s
+// follows unless it is old itself, compressed.
 func (s *segment) follows(old *segment) bool {
 	if order := s.info.ModTime().Compare(old.info.ModTime()); order != 0 {
 		return order > 0
@@ -114,7 +116,7 @@ func (l *Log) successor(old *segment) (next *segment) {
 			break
 		}
 		if found.info.Size() > 0 {
-			next, found = found, next
+			next, found = found, next // the chain runs from new to old, so this one is nearer
 		}
 		found.close()
 	}

@@ -7,42 +7,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"syscall"
-
-	"threepm/agent/account"
-	"threepm/agent/api"
-	"threepm/policy/spec"
 )
 
 const (
 	blockSize = 32 << 10
 	markSize  = 64
 )
-
-// A Source is the path of a log.
-type Source struct {
-	Path string
-	// owner is the app's user, if that user may have a say in where the path leads.
-	owner *account.Account
-}
-
-// Of returns the source for one of a row's files. Root reads a path that the
-// app's user controls with that user's rights, as the agent writes it.
-func Of(row *api.Row, path string) Source {
-	settings := spec.Spec(row.Spec.Fields)
-	if os.Geteuid() != 0 || !slices.ContainsFunc(settings.Files(), func(chosen *string) bool { return filepath.Dir(*chosen) == filepath.Dir(path) }) {
-		return Source{Path: path}
-	}
-	owner, err := account.For(&settings)
-	if err != nil { // the user has been removed, but its links remain
-		owner = account.Nobody()
-	}
-	return Source{path, owner}
-}
 
 // A Log is a place in the file at a path. The file need not exist yet.
 type Log struct {
@@ -85,30 +56,6 @@ func openAt(source Source, start func(file *os.File, size int64) (int64, error))
 	offset, err := start(file, log.seen)
 	log.moveTo(offset)
 	return log, err
-}
-
-// open returns no file for a path that is missing, or is a device or a pipe:
-// reading one of those would take output away from its real reader.
-func (s Source) open(path string) (*os.File, fs.FileInfo, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, nil, nil
-	}
-	var file *os.File
-	err := s.owner.Guard(path, func() (err error) {
-		file, err = os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		file.Close()
-		return nil, nil, err
-	}
-	return file, info, nil
 }
 
 // afterNewlines returns the offset after the nth newline before end, or floor
@@ -161,9 +108,10 @@ func (l *Log) Drain(w io.Writer) error {
 func (l *Log) Poll(w io.Writer) error {
 	if l.file == nil {
 		file, _, err := l.open(l.Path)
-		if l.file = file; file == nil {
+		if file == nil {
 			return err
 		}
+		l.file = file
 	}
 	if err := l.followTruncation(w); err != nil {
 		return err
@@ -172,7 +120,7 @@ func (l *Log) Poll(w io.Writer) error {
 	if err != nil || l.packed {
 		return err
 	}
-	overdue := min(l.seen, info.Size())
+	overdue := min(l.seen, info.Size()) // what the last call held back goes now, whole or not
 	l.seen = info.Size()
 	end, err := afterNewlines(l.file, max(l.offset, overdue), l.seen, 1)
 	if err != nil {

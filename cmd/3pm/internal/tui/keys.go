@@ -10,16 +10,17 @@ import (
 type key rune
 
 const (
-	keyInterrupt key = 'C' - '@'
-	keyRedraw    key = 'L' - '@'
-	keyClear     key = 'U' - '@'
-	keySuspend   key = 'Z' - '@'
+	keyInterrupt key = 0x03 // Ctrl-C
+	keyRedraw    key = 0x0c // Ctrl-L
+	keyClear     key = 0x15 // Ctrl-U
+	keySuspend   key = 0x1a // Ctrl-Z
 	keyTab       key = '\t'
 	keyEnter     key = '\r'
 	keyEscape    key = 0x1b
 	keyBackspace key = 0x7f
 )
 
+// Keys that come as escape sequences are negative, so that none is a character.
 const (
 	keyOther key = -1 - iota
 	keyUp
@@ -67,7 +68,8 @@ func readKey(reader *bufio.Reader, pasting bool) (key, error) {
 	_, _ = reader.Discard(1) // it is buffered
 	for sequence := []byte(nil); ; {
 		b, err := reader.ReadByte()
-		if sequence = append(sequence, b); err != nil || b < ' ' || b >= '@' {
+		sequence = append(sequence, b)
+		if err != nil || b < ' ' || b >= '@' { // what is not a parameter ends it
 			return keyOf(string(sequence)), err
 		}
 	}

@@ -64,7 +64,8 @@ func (l *logs) follow(out, errs tail.Source) {
 	for _, source := range sources {
 		file, err := tail.Last(source, keptLines)
 		s := &stream{logs: l, file: file, stderr: source.Path != out.Path}
-		if l.streams = append(l.streams, s); err == nil {
+		l.streams = append(l.streams, s)
+		if err == nil {
 			err = s.read(file.Drain)
 		}
 		s.note(err)
@@ -121,6 +122,7 @@ func (s *stream) read(copyTo func(io.Writer) error) error {
 	return nil
 }
 
+// note shows an error among the lines, once for each run of failures.
 func (s *stream) note(err error) {
 	if err != nil && !s.failed {
 		s.logs.add(logLine{"3pm: cannot read the log: " + err.Error(), true})
@@ -141,7 +143,8 @@ func (s *stream) Write(data []byte) (int, error) {
 		text, whole := bytes.CutSuffix(line, []byte("\n"))
 		last := &l.lines[len(l.lines)-1]
 		last.text += string(text[:min(len(text), keptBytes-len(last.text))])
-		if l.open, l.grew = s, true; whole {
+		l.open, l.grew = s, true
+		if whole {
 			l.open = nil
 		}
 	}

@@ -70,7 +70,8 @@ func (t *terminal) suspend() error {
 	return t.enter()
 }
 
-// guarded starts a goroutine whose panic would be readable, and leave a working shell.
+// guarded starts a goroutine that restores the terminal if it panics, so that
+// the trace can be read and the shell still works.
 func (t *terminal) guarded(work func()) {
 	go func() {
 		defer func() {
@@ -99,7 +100,8 @@ func (t *terminal) draw(frame []string) error {
 			out = fmt.Appendf(out, "\x1b[%dH\x1b[2K%s%s", i+1, line, reset)
 		}
 	}
-	if t.shown = frame; len(out) == 0 {
+	t.shown = frame
+	if len(out) == 0 {
 		return nil
 	}
 	_, err := t.out.Write(out)

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"sort"
 	"strings"
 
 	"threepm/cmd/3pm/internal/render"
@@ -13,30 +12,23 @@ func clip(screen render.Screen, line string) string {
 	var out strings.Builder
 	for room := screen.Columns; ; {
 		text, rest, coloured := strings.Cut(line, "\x1b")
-		shown := prefix(text, room)
+		shown := render.Fit(text, room)
 		out.WriteString(shown)
-		if room -= render.Width(shown); !coloured || shown != text {
+		room -= render.Width(shown)
+		if !coloured || shown != text {
 			return out.String()
 		}
-		var colour string
-		if colour, line, _ = strings.Cut(rest, "m"); screen.Colour {
+		colour, after, _ := strings.Cut(rest, "m")
+		if screen.Colour {
 			out.WriteString("\x1b" + colour + "m")
 		}
+		line = after
 	}
-}
-
-// prefix returns as much of text as fits the columns.
-func prefix(text string, columns int) string {
-	if render.Width(text) <= columns {
-		return text
-	}
-	runes := []rune(text)
-	return string(runes[:sort.Search(len(runes), func(n int) bool { return render.Width(string(runes[:n+1])) > columns })])
 }
 
 // heading draws a rule of exactly the width, with a label in it.
 func heading(screen render.Screen, label string, width int) string {
-	return screen.Paint(render.Bold, prefix("─ "+label+" "+strings.Repeat("─", width), width))
+	return screen.Paint(render.Bold, render.Fit("─ "+label+" "+strings.Repeat("─", width), width))
 }
 
 // fill cuts or pads lines to the height.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 
 	"threepm/agent/api"
@@ -40,13 +39,20 @@ func (d Dashboard) Run(ctx context.Context, in, out *os.File) error {
 		return err
 	}
 	defer t.leave()
+	return d.loop(ctx, t, disturbed)
+}
 
+// loop draws and takes messages in turn. After a signal on disturbed, the screen
+// may have been resized or written on, and is drawn anew.
+func (d Dashboard) loop(ctx context.Context, t *terminal, disturbed <-chan os.Signal) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	keys, news, outcomes := make(chan key), make(chan report), make(chan string)
 	w := &watcher{Dashboard: d, focus: make(chan int, 1), news: news}
 	t.guarded(func() { w.run(ctx) })
 	t.guarded(func() {
 		defer cancel() // the terminal has gone
-		readKeys(in, func(k key) { send(ctx, keys, k) })
+		readKeys(t.in, func(k key) { send(ctx, keys, k) })
 	})
 	for m, focus := new(model), noRow; err == nil; {
 		if id := m.focus(); id != focus {
@@ -67,14 +73,19 @@ func (d Dashboard) Run(ctx context.Context, in, out *os.File) error {
 		case m.message = <-outcomes:
 			w.look(focus)
 		case k := <-keys:
-			if k == keySuspend {
+			switch k {
+			case keySuspend:
 				err = t.suspend()
-			} else if k == keyRedraw {
+			case keyRedraw:
 				err = t.enter()
-			} else if o, quit := m.press(k); quit {
-				return nil
-			} else if o != nil {
-				t.guarded(func() { send(ctx, outcomes, o.carryOut(ctx, d.Agent)) })
+			default:
+				confirmed, quit := m.press(k)
+				if quit {
+					return nil
+				}
+				if confirmed != nil {
+					t.guarded(func() { send(ctx, outcomes, confirmed.carryOut(ctx, d.Agent)) })
+				}
 			}
 		}
 	}
@@ -86,39 +97,4 @@ func send[T any](ctx context.Context, to chan<- T, value T) {
 	case to <- value:
 	case <-ctx.Done():
 	}
-}
-
-// An order is a restart or a stop of one row.
-type order struct {
-	stop bool
-	id   int
-	name string
-}
-
-func (o *order) String() string {
-	verb := "restart "
-	if o.stop {
-		verb = "stop "
-	}
-	return verb + strconv.Itoa(o.id) + "|" + o.name
-}
-
-// carryOut returns the outcome in words.
-func (o *order) carryOut(ctx context.Context, agent *client.Client) string {
-	var (
-		result api.Result
-		err    error
-	)
-	if row := strconv.Itoa(o.id); o.stop {
-		result, err = agent.Stop(ctx, row)
-	} else {
-		result, err = agent.Restart(ctx, api.RestartRequest{Selection: api.Selection{Targets: []string{row}}})
-	}
-	switch {
-	case len(result.Failures) > 0:
-		return "failed: " + result.Failures[0].Message
-	case err != nil:
-		return "failed: " + err.Error()
-	}
-	return "done: " + o.String()
 }
