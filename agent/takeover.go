@@ -54,7 +54,7 @@ func (a *agent) takeOver() (keep.Set, error) {
 	if _, err := fmt.Fprintf(conn, "POST %s HTTP/1.0\r\n\r\n", api.PathYield); err != nil {
 		return nil, err
 	}
-	if err := conn.SetReadDeadline(time.Now().Add(drainPatience + lastWords)); err != nil {
+	if err := conn.SetReadDeadline(time.Now().Add(drainPatience + 2*lastWords)); err != nil {
 		return nil, err
 	}
 	kept := keep.Set{}

@@ -73,10 +73,14 @@ func (a *agent) Succeed(program string, caller *net.UnixConn) {
 	a.succeeded.Ring()
 }
 
-// giveWay carries out the successions that were asked for. New callers wait in
-// the socket's backlog meanwhile. It returns only if this agent stays.
+// giveWay carries out the successions that were asked for. It returns only if
+// this agent stays.
 func (a *agent) giveWay() (err error) {
-	a.server.Drain(drainPatience)
+	// While a slow command holds it up, a user can still look, and stop what that waits for.
+	asking := time.Now()
+	a.server.Await(drainPatience)
+	// From here on, callers wait in the socket's backlog.
+	a.server.Drain(max(drainPatience-time.Since(asking), lastWords))
 	a.mu.Lock()
 	asked := a.successions
 	a.successions = nil

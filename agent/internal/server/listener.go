@@ -18,17 +18,21 @@ type Server struct {
 	stopped  chan struct{}
 	open     sync.WaitGroup // connections and handlers
 	log      *slog.Logger
+
+	mu       sync.Mutex
+	requests *sync.WaitGroup // those that began since the last Await
 }
 
 // Serve starts answering on the listener, which it takes over.
 func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *Server {
-	s := &Server{listener: listener, stopped: make(chan struct{}), log: log}
+	s := &Server{listener: listener, stopped: make(chan struct{}), log: log, requests: new(sync.WaitGroup)}
 	server := &http.Server{
 		// A handler that takes its connection over is awaited too, or an update
 		// could miss a second caller.
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.open.Add(1)
 			defer s.open.Done()
+			defer s.begin().Done()
 			handler.ServeHTTP(w, r)
 		}),
 		ReadTimeout: readTimeout,
@@ -51,14 +55,34 @@ func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *
 	return s
 }
 
+func (s *Server) begin() *sync.WaitGroup {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests.Add(1)
+	return s.requests
+}
+
+// Await waits at most patience for the requests in progress, and goes on answering others.
+func (s *Server) Await(patience time.Duration) (done bool) {
+	s.mu.Lock()
+	begun := s.requests
+	s.requests = new(sync.WaitGroup)
+	s.mu.Unlock()
+	return waitAtMost(patience, begun)
+}
+
 // Drain stops accepting, and waits at most patience for the requests that were
 // accepted. Unlike [http.Server.Shutdown], it answers those not yet read.
 func (s *Server) Drain(patience time.Duration) (done bool) {
 	s.listener.Close()
 	<-s.stopped
+	return waitAtMost(patience, &s.open)
+}
+
+func waitAtMost(patience time.Duration, work *sync.WaitGroup) (done bool) {
 	idle := make(chan struct{})
 	go func() {
-		s.open.Wait()
+		work.Wait()
 		close(idle)
 	}()
 	select {

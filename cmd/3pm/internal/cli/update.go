@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,9 @@ No app is restarted. If the new one cannot take over, the old one serves on.`,
 				return err
 			}
 			p.agent.OnOtherVersion = nil // that is being mended
+			slow := time.AfterFunc(2*time.Second, func() { p.notify("3pm: the update waits for the commands in progress, for up to 75 s") })
 			agent, err := p.agent.Update(ctx, api.UpdateRequest{Program: program})
+			slow.Stop()
 			if errors.Is(err, client.ErrNoAgent) {
 				p.sayf("%v; there is nothing to update", err)
 				return nil
