@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -35,8 +36,8 @@ func (s *Spawner) execByHelper(e *enclosure.Enclosure, l *launch, marker procfs.
 	control := os.NewFile(uintptr(ends[0]), "helper")
 	defer control.Close()
 	// The app's environment comes with the order, lest its GODEBUG act on the helper.
-	helper := &launch{dir: "/", files: append(l.files[:len(l.files):len(l.files)], ends[1])}
-	helper.Path, helper.Args = ownProgram(), []string{"3pm-agent", HelperCommand, strconv.Itoa(len(helper.files))}
+	helper := &launch{dir: "/", files: slices.Clone(l.files)}
+	helper.Path, helper.Args = ownProgram(), []string{"3pm-agent", HelperCommand, helper.addFile(ends[1])}
 	gone := make(chan struct{})
 	pid, err := s.exec(helper, marker.Environ(), func(exit policy.Exit) {
 		close(gone)

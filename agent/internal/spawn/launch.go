@@ -20,7 +20,7 @@ type launch struct {
 	env     spec.Env
 	account *account.Account
 	cluster bool
-	files   []int // from descriptor 1 on
+	files   []int // from descriptor 0 on
 }
 
 // prepare works out the launch of a plan. The caller closes its files, even
@@ -45,9 +45,14 @@ func (s *Spawner) prepare(plan Plan, who *account.Account) (*launch, error) {
 	if err := s.addPreload(l); err != nil {
 		return l, err
 	}
+	stdin, err := silentInput()
+	if err != nil {
+		return l, fmt.Errorf("cannot make the pipe for standard input: %w", err)
+	}
+	l.files = []int{stdin}
 	stdout, stderr, err := s.Logs.Ends(plan.Marker.ID)
 	if err == nil {
-		l.files = []int{stdout, stderr}
+		l.files = append(l.files, stdout, stderr)
 	}
 	return l, err
 }
@@ -55,7 +60,7 @@ func (s *Spawner) prepare(plan Plan, who *account.Account) (*launch, error) {
 // addFile passes fd to the program, and returns its number there.
 func (l *launch) addFile(fd int) string {
 	l.files = append(l.files, fd)
-	return strconv.Itoa(len(l.files))
+	return strconv.Itoa(len(l.files) - 1)
 }
 
 func (l *launch) closeFiles() {
@@ -74,10 +79,9 @@ func (l *launch) credential() *syscall.Credential {
 // exec starts the program as the leader of a new session.
 func (s *Spawner) exec(l *launch, env []string, exited func(policy.Exit)) (pid int, err error) {
 	attr := &syscall.ProcAttr{
-		Dir:   l.dir,
-		Env:   env,
-		Files: []uintptr{s.devNull.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true, Credential: l.credential()},
+		Dir: l.dir,
+		Env: env,
+		Sys: &syscall.SysProcAttr{Setsid: true, Credential: l.credential()},
 	}
 	for _, fd := range l.files {
 		attr.Files = append(attr.Files, uintptr(fd))

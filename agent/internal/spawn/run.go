@@ -35,7 +35,7 @@ func (s *Spawner) run(ctx context.Context, l *launch, env []string, timeout time
 	var pid int
 	if err == nil {
 		defer output.Close()
-		l.files = []int{ends[1], ends[1]} // they stay this function's
+		l.files = []int{int(s.devNull.Fd()), ends[1], ends[1]} // they stay this function's
 		pid, err = s.exec(l, env, func(exit policy.Exit) { exits <- exit })
 	}
 	syscall.Close(ends[1])

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -32,6 +33,19 @@ func BecomeSubreaper() error {
 func Socketpair(kind int) ([2]int, error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
 	return ends, os.NewSyscallError("socketpair", err)
+}
+
+// silentInput returns a pipe that never ends, as its reader is also its writer.
+// Dev servers and watchers take the end of their input for a request to exit.
+func silentInput() (int, error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return 0, err
+	}
+	defer unix.Close(ends[0])
+	defer unix.Close(ends[1])
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, 1) // it only spares the user's quota of pipes
+	return unix.Open("/proc/self/fd/"+strconv.Itoa(ends[0]), unix.O_RDWR|unix.O_CLOEXEC, 0)
 }
 
 // notifySocket binds a socket for sd_notify. Its address is abstract, so that an

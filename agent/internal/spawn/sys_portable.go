@@ -3,6 +3,7 @@
 package spawn
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -36,6 +37,16 @@ func Socketpair(kind int) ([2]int, error) {
 		syscall.CloseOnExec(ends[1])
 	}
 	return ends, os.NewSyscallError("socketpair", err)
+}
+
+// silentInput returns a pipe that never ends, as its reader is also its writer.
+func silentInput() (int, error) {
+	path := filepath.Join(os.TempDir(), "3pm-"+rand.Text())
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return 0, err
+	}
+	defer os.Remove(path)
+	return syscall.Open(path, syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 }
 
 // notifySocket binds a socket for sd_notify, in a folder that only this user can
