@@ -72,6 +72,8 @@ type logFile struct {
 	prefix string
 	colour render.Colour
 	style  logline.Style
+	// hasObjects says that the lines are JSON already, but for those from before log_type was set.
+	hasObjects bool
 }
 
 // files lists the rows' chosen files, a shared one as often as it is named.
@@ -100,9 +102,8 @@ func (o logOptions) file(row *api.Row, stderr bool) logFile {
 	if !o.raw && !o.json {
 		file.prefix = fmt.Sprintf("%d|%s | ", row.ID, row.Name)
 	}
-	if !o.json || row.Spec.LogType != spec.LogJSON { // else its lines are such objects already
-		file.style = logline.Style{Format: o.timestamp, JSON: o.json, App: row.Name, ID: row.ID, Stderr: stderr}
-	}
+	file.style = logline.Style{Format: o.timestamp, JSON: o.json, App: row.Name, ID: row.ID, Stderr: stderr}
+	file.hasObjects = o.json && row.Spec.LogType == spec.LogJSON
 	return file
 }
 
@@ -129,7 +130,7 @@ func (v *logView) add(file logFile, open func(source tail.Source) (*tail.Log, er
 		log.Close()
 		return nil, fmt.Errorf("cannot read the log: %w", err)
 	}
-	stream := logStream{log, v.lines.StyledWriter(file.prefix, file.colour, file.style)}
+	stream := logStream{log, v.lines.StyledWriter(file.prefix, file.colour, file.style, file.hasObjects)}
 	v.streams = append(v.streams, stream)
 	return &stream, nil
 }

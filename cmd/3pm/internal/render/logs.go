@@ -27,15 +27,16 @@ func NewLines(w io.Writer, screen Screen) *Lines {
 
 // Writer returns the writer for one log.
 func (l *Lines) Writer(prefix string, colour Colour) io.Writer {
-	return l.StyledWriter(prefix, colour, logline.Style{})
+	return l.StyledWriter(prefix, colour, logline.Style{}, false)
 }
 
 // StyledWriter is [Lines.Writer] for lines that are stamped or turned into JSON.
-func (l *Lines) StyledWriter(prefix string, colour Colour, style logline.Style) io.Writer {
+// With hasObjects, the log's JSON objects pass as they are.
+func (l *Lines) StyledWriter(prefix string, colour Colour, style logline.Style, hasObjects bool) io.Writer {
 	if prefix != "" {
 		prefix = l.screen.Paint(colour, Escape(prefix))
 	}
-	return &prefixed{lines: l, prefix: prefix, style: style}
+	return &prefixed{lines: l, prefix: prefix, usual: style, hasObjects: hasObjects}
 }
 
 // EndLine finishes a partial line, if there is one.
@@ -56,10 +57,12 @@ func (l *Lines) EndLine() {
 func (l *Lines) Flush() error { return l.out.Flush() }
 
 type prefixed struct {
-	lines  *Lines
-	prefix string
-	style  logline.Style
-	held   []byte // the start of a character, which cannot be escaped without its end
+	lines      *Lines
+	prefix     string
+	usual      logline.Style
+	hasObjects bool
+	style      logline.Style // of the line that is open
+	held       []byte        // the start of a character, which cannot be escaped without its end
 }
 
 func (p *prefixed) Write(data []byte) (int, error) {
@@ -67,7 +70,10 @@ func (p *prefixed) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
 		if l.open != p {
 			l.EndLine()
-			l.open = p
+			l.open, p.style = p, p.usual
+			if p.hasObjects && line[0] == '{' {
+				p.style = logline.Style{}
+			}
 			_, _ = l.out.Write(p.style.AppendOpening(append(l.out.AvailableBuffer(), p.prefix...), l.Now)) // errors stick
 		}
 		text, whole := bytes.CutSuffix(line, []byte("\n"))

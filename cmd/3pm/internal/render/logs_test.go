@@ -2,6 +2,8 @@ package render
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"slices"
 	"testing"
 	"time"
@@ -21,7 +23,7 @@ func TestStyledLinesSurviveAnySplit(t *testing.T) {
 		var out bytes.Buffer
 		lines := NewLines(&out, plain())
 		lines.Now = time.Date(2026, 3, 5, 7, 8, 0, 0, time.UTC)
-		w := lines.StyledWriter(c.prefix, Green, c.style)
+		w := lines.StyledWriter(c.prefix, Green, c.style, false)
 		for piece := range slices.Chunk([]byte("\"€\"\n\"€\""), 1) {
 			if _, err := w.Write(piece); err != nil {
 				t.Fatal(err)
@@ -31,5 +33,15 @@ func TestStyledLinesSurviveAnySplit(t *testing.T) {
 		if err := lines.Flush(); err != nil || out.String() != c.want+c.want {
 			t.Errorf("got %q (%v), want %q twice", &out, err, c.want)
 		}
+	}
+}
+
+func TestPlainLinesAmongObjectsBecomeObjects(t *testing.T) {
+	const object = `{"message":"old","timestamp":null,"type":"out","process_id":0,"app_name":"a"}` + "\n"
+	var out bytes.Buffer
+	lines := NewLines(&out, plain())
+	_, err := io.WriteString(lines.StyledWriter("", Green, logline.Style{JSON: true, App: "a"}, true), "old\n"+object)
+	if err := errors.Join(err, lines.Flush()); err != nil || out.String() != object+object {
+		t.Errorf("got %q (%v), want %q twice", &out, err, object)
 	}
 }
