@@ -163,9 +163,11 @@ func TestTrackAgainUpdatesTheLimit(t *testing.T) {
 	state.Processes[0].Resident = 1 << 40 // as if the approximate counter were far off
 	a.MemoryLimit = 1 << 30
 	s.Track(a.Target)
-	got := s.sweep(nil)
-	if want := must(new(procfs.Reader).Resident(a.Leader.PID)); len(got) != 1 || got[0].Tree.MemoryBytes != want {
-		t.Errorf("samples = %+v, want one of %d bytes", got, want)
+	// A shell that waits for a core looks idle, and may yet touch more pages.
+	var reader procfs.Reader
+	before, got, after := must(reader.Resident(a.Leader.PID)), sample(s).Tree.MemoryBytes, must(reader.Resident(a.Leader.PID))
+	if got < min(before, after) || got > max(before, after) {
+		t.Errorf("sampled %d bytes, between readings of %d and %d", got, before, after)
 	}
 	if s.table.targets[0] != state {
 		t.Error("the target lost its state")
