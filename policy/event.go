@@ -54,6 +54,8 @@ type (
 	Ready struct{ Gen uint64 }
 	// Listening says that a worker has been given a socket.
 	Listening struct{ Gen uint64 }
+	// Bound says that a worker has bound an address itself.
+	Bound struct{ Gen uint64 }
 	// ListenFailed says why a worker could not be given one.
 	ListenFailed SpawnFailed
 	// Drained says that a worker has no connection left.

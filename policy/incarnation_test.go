@@ -65,22 +65,22 @@ func TestStartOutcome(t *testing.T) {
 	spawned, crash := Spawned{Gen: 1}, Exited{Gen: 1, Exit: Exit{Code: 1}}
 	for _, test := range []struct {
 		name   string
-		settle bool
+		goal   Goal
 		events []Event // a second passes before a Tick
 		want   Outcome
 	}{
-		{"not yet spawned", false, nil, Pending},
-		{"spawned", false, []Event{spawned}, Succeeded},
-		{"not spawned", false, []Event{SpawnFailed{1, "no script"}}, NotSpawned},
-		{"called off", false, []Event{Stop{}, SpawnSkipped{1}}, Interrupted},
-		{"online for less than min_uptime", true, []Event{spawned}, Pending},
-		{"settled", true, []Event{spawned, Tick{}}, Succeeded},
-		{"crashed", true, []Event{spawned, crash, Vacated{1}}, EndedEarly},
-		{"tripped", true, []Event{spawned, leak(1), crash, Vacated{1}}, EndedEarly},
-		{"stopped", true, []Event{spawned, Stop{}, crash, Vacated{1}}, Interrupted},
-		{"shut down", true, []Event{spawned, Shutdown{}, crash, Vacated{1}}, Interrupted},
-		{"restarted", true, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}}, Pending},
-		{"restarted and settled", true, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}, Spawned{Gen: 2}, Tick{}}, Succeeded},
+		{"not yet spawned", GoalUnderWay, nil, Pending},
+		{"spawned", GoalUnderWay, []Event{spawned}, Succeeded},
+		{"not spawned", GoalUnderWay, []Event{SpawnFailed{1, "no script"}}, NotSpawned},
+		{"called off", GoalUnderWay, []Event{Stop{}, SpawnSkipped{1}}, Interrupted},
+		{"online for less than min_uptime", GoalSettled, []Event{spawned}, Pending},
+		{"settled", GoalSettled, []Event{spawned, Tick{}}, Succeeded},
+		{"crashed", GoalSettled, []Event{spawned, crash, Vacated{1}}, EndedEarly},
+		{"tripped", GoalSettled, []Event{spawned, leak(1), crash, Vacated{1}}, EndedEarly},
+		{"stopped", GoalSettled, []Event{spawned, Stop{}, crash, Vacated{1}}, Interrupted},
+		{"shut down", GoalSettled, []Event{spawned, Shutdown{}, crash, Vacated{1}}, Interrupted},
+		{"restarted", GoalSettled, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}}, Pending},
+		{"restarted and settled", GoalSettled, []Event{spawned, Restart{ReasonUser}, crash, Vacated{1}, Spawned{Gen: 2}, Tick{}}, Succeeded},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := newRow(t, guarded(nil))
@@ -91,9 +91,39 @@ func TestStartOutcome(t *testing.T) {
 				}
 				r.feed(event)
 			}
-			if got := r.StartOutcome(1, test.settle); got != test.want {
+			if got := r.StartOutcome(1, test.goal); got != test.want {
 				t.Errorf("got outcome %d, want %d", got, test.want)
 			}
 		})
+	}
+}
+
+func TestAStartMayAwaitTheAppsWord(t *testing.T) {
+	for _, word := range []Event{Ready{1}, Tick{}} {
+		r := newRow(t, guarded(spec.Patch{"wait_ready": true}))
+		r.feed(Start{})
+		r.feed(Spawned{Gen: 1})
+		before := r.StartOutcome(1, GoalSaidReady)
+		r.now = r.now.Add(3 * time.Second)
+		r.feed(word)
+		if after := r.StartOutcome(1, GoalSaidReady); before != Pending || after != Succeeded {
+			t.Errorf("%T took the outcome from %d to %d", word, before, after)
+		}
+	}
+}
+
+func TestAJobThatSucceedsHasStartedWell(t *testing.T) {
+	for _, test := range []struct {
+		policy string
+		code   int
+		want   Outcome
+	}{{"on-failure", 0, Succeeded}, {"never", 0, Succeeded}, {"never", 1, EndedEarly}, {"always", 0, EndedEarly}} {
+		r := newRow(t, guarded(spec.Patch{"restart_policy": test.policy}))
+		for _, event := range []Event{Start{}, Spawned{Gen: 1}, Exited{Gen: 1, Exit: Exit{Code: test.code}}, Vacated{1}} {
+			r.feed(event)
+		}
+		if got := r.StartOutcome(1, GoalSettled); got != test.want {
+			t.Errorf("code %d under %s gives outcome %d, want %d", test.code, test.policy, got, test.want)
+		}
 	}
 }

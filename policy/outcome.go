@@ -6,25 +6,37 @@ type Outcome int
 // The outcomes.
 const (
 	Pending     Outcome = iota
-	Succeeded           // it was spawned or, if that was asked, has settled
+	Succeeded           // it has reached its goal, or was a job and has done it
 	NotSpawned          // see LastFailure
 	EndedEarly          // see LastEnding
 	Interrupted         // another command stopped the row
 	Blocked             // it waits for an app that only a user can start
 )
 
+// A Goal is how far a start must come for its caller.
+type Goal int
+
+// The goals.
+const (
+	GoalUnderWay  Goal = iota // it has been spawned and, if it is a worker, has its port
+	GoalSaidReady             // it has also said that it is ready, or listen_timeout has passed
+	GoalSettled               // it is online, and has outlived min_uptime
+)
+
 // StartOutcome judges a start whose incarnation is gen or a later one. Ask
 // after every step, as the next may hide what this one shows.
-func (s *State) StartOutcome(gen uint64, settle bool) Outcome {
+func (s *State) StartOutcome(gen uint64, goal Goal) Outcome {
 	reason := s.LastEnding.Cause.Reason
 	switch {
 	case s.LastFailure.Gen >= gen:
 		return NotSpawned
-	case s.Current.Gen >= gen && (s.Current.Phase == Settled || !settle && s.Current.underWay()):
+	case s.Current.Gen >= gen && s.Current.reached(goal):
+		return Succeeded
+	case s.Gen >= gen && s.Status() == Stopped && s.done():
 		return Succeeded
 	case s.LastEnding.Gen >= gen && reason != ReasonUser && reason != ReasonShutdown:
 		return EndedEarly
-	case s.Awaiting && !settle && s.Order.Wait > WaitBriefly:
+	case s.Awaiting && goal != GoalSettled && s.Order.Wait > WaitBriefly:
 		return Succeeded
 	case s.Awaiting && s.Order.Wait == WaitForUser:
 		return Blocked
@@ -35,8 +47,13 @@ func (s *State) StartOutcome(gen uint64, settle bool) Outcome {
 	}
 }
 
-// underWay reports whether a start has come far enough for a caller who does
-// not wait. A worker's includes binding its port.
-func (i *Incarnation) underWay() bool {
-	return i.Phase != Spawning && (!i.Cluster || i.Listening || i.Phase == Starting && i.Deadline == 0)
+func (i *Incarnation) reached(goal Goal) bool {
+	switch {
+	case i.Phase == Settled:
+		return true
+	case i.Phase == Spawning, goal == GoalSettled, goal == GoalSaidReady && !i.SaidReady:
+		return false
+	}
+	pastListenTimeout := i.Phase == Starting && i.Deadline == 0
+	return !i.Cluster || i.Listening || pastListenTimeout
 }

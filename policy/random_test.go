@@ -166,7 +166,7 @@ func (w *world) checkNotStuck() {
 	status := w.state.Status()
 	w.require(status == Online || status == Stopped || status == Errored, "no row is stuck")
 	w.require(len(w.bodies) < 2, "every reload ends")
-	w.require(!asked || status == Online && w.state.StartOutcome(next, true) == Succeeded, "a start or restart is carried out")
+	w.require(!asked || status == Online && w.state.StartOutcome(next, GoalSettled) == Succeeded, "a start or restart is carried out")
 	w.require(!w.halted || status == Stopped, "a stop is carried out")
 	w.require(w.halted || w.enlisted || w.state.Wanted == (status != Stopped), "a row is wanted unless it was stopped or may rest")
 }

@@ -20,6 +20,12 @@ func (e Listening) apply(t *step) {
 	}
 }
 
+func (e Bound) apply(t *step) {
+	if i := t.incarnation(e.Gen); i != nil && i.Cluster {
+		i.Exclusive = true
+	}
+}
+
 // The worker gets the error as it would from the kernel, and is left to exit by
 // itself. A replacement is ended, as it must not take over without its port.
 func (e ListenFailed) apply(t *step) {

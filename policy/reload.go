@@ -80,7 +80,7 @@ func (r *Rollout) Advance(rows []*State) (outcome Outcome, reload bool) {
 			r.Gen = s.Gen + 1
 			return Pending, true
 		}
-		if outcome := s.StartOutcome(r.Gen, true); outcome != Succeeded {
+		if outcome := s.StartOutcome(r.Gen, GoalSettled); outcome != Succeeded {
 			return outcome, false
 		}
 		if s.Other.Gen != 0 {

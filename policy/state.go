@@ -70,6 +70,8 @@ type Incarnation struct {
 
 	// Cluster says that it is a worker, which gets its sockets from the agent.
 	Cluster bool `json:"cluster,omitzero"`
+	// Exclusive says that it holds an address that a second incarnation could not bind.
+	Exclusive bool `json:"exclusive,omitzero"`
 	// Standby says that it must not accept connections yet.
 	Standby bool `json:"standby,omitzero"`
 	// What it has done toward being ready.

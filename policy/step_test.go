@@ -23,7 +23,7 @@ func news(gen uint64) []Event {
 	return []Event{
 		Spawned{Gen: gen}, SpawnFailed{gen, "no script"}, SpawnSkipped{gen}, Ready{gen},
 		Exited{Gen: gen, Exit: Exit{Code: 1}}, Vacated{gen}, leak(gen), spin(gen),
-		Listening{gen}, ListenFailed{gen, "in use"}, Drained{gen}, Probed{gen, "refused"},
+		Listening{gen}, Bound{gen}, ListenFailed{gen, "in use"}, Drained{gen}, Probed{gen, "refused"},
 	}
 }
 
@@ -81,6 +81,9 @@ func (s situation) answer(event Event, before State) (want [2]string, changes bo
 	case Enlist:
 		before.Wanted = true
 		return [2]string{"", place(before)}, halted
+	case Bound: // a worker notes it, and stays where it is
+		latest := before.incarnation(before.Gen)
+		return [2]string{"", place(before)}, latest != nil && latest.Cluster
 	}
 	return want, false
 }

@@ -86,6 +86,9 @@ type Origin struct {
 	File        string `json:"file,omitempty"`    // the ecosystem file's absolute path
 	Profile     string `json:"profile,omitempty"` // the profile chosen in it
 	NameDerived bool   `json:"name_derived,omitempty"`
+	// PM2 says that the app was described for pm2. Under wait_ready, a command
+	// that starts it then answers once it is ready.
+	PM2 bool `json:"pm2,omitempty"`
 }
 
 // A StartRequest adds apps. One whose name exists has its spec replaced and is

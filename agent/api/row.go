@@ -111,4 +111,6 @@ type Environment struct {
 	ID   int      `json:"id"`
 	Name string   `json:"name"`
 	Env  spec.Env `json:"env"`
+	// Shell is their lowest layer: the stored environment of whoever started the app.
+	Shell spec.Env `json:"shell"`
 }

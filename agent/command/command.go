@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/kballard/go-shellquote"
 
@@ -93,9 +94,12 @@ func chooseInterpreter(s *spec.Spec, script string) ([]string, error) {
 		return []string{name}, nil
 	}
 	head, err := readHead(script)
-	if errors.Is(err, fs.ErrPermission) && isProgram(script) {
+	switch {
+	case errors.Is(err, syscall.EISDIR):
+		return []string{"node"}, nil
+	case errors.Is(err, fs.ErrPermission) && isProgram(script):
 		return nil, nil // a binary need not be readable
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("script: %w", err)
 	}
 	if line, ok := bytes.CutPrefix(head, []byte("#!")); ok {
@@ -177,6 +181,8 @@ func (f finder) script(name string) (string, error) {
 		return program, nil
 	}
 	switch {
+	case isNodePackage(path):
+		return path, nil
 	case err == nil:
 		return "", fmt.Errorf("script %s is not a file; name the file to run", path)
 	case errors.Is(err, fs.ErrPermission):
@@ -222,6 +228,11 @@ func plainProgram(line string) (string, bool) {
 	first := strings.Fields(line)[0]
 	builtins := []string{".", ":", "!", "builtin", "cd", "command", "eval", "exec", "exit", "kill", "read", "source", "time", "wait"}
 	return first, !strings.ContainsAny(line, ";&|<>()$`=*?[{\"'~\\#\n") && !slices.Contains(builtins, first)
+}
+
+// isNodePackage reports whether path is a folder in which node finds a script to run.
+func isNodePackage(path string) bool {
+	return isFile(filepath.Join(path, "package.json")) || isFile(filepath.Join(path, "index.js"))
 }
 
 func isProgram(path string) bool {

@@ -18,6 +18,7 @@ func TestUnderLoad(t *testing.T) {
 	s.run("one slow instance", oneSlowInstance)
 	s.runOnNodes("protocols", protocols)
 	s.runOnNodes("own handler", ownHandler)
+	s.runOnNodes("own keep-alive header", ownKeepAlive)
 	s.runOnNodes("balance", fourWorkersShare)
 	s.run("express", framework("express.mjs"))
 	s.run("fastify", framework("fastify.cjs"))
@@ -88,6 +89,12 @@ func ownHandler(r rig, node string) {
 		r.cli("delete", "app")
 		r.awaitRefusal()
 	}
+}
+
+// A worker that kept its clients would be cut off at the drain's deadline.
+func ownKeepAlive(r rig, node string) {
+	r.start("keepalive.cjs", 1, "--interpreter", node)
+	r.losesNothing(4, bothWays(r.port, load.HTTP), r.reload)
 }
 
 func framework(script string) func(rig) {

@@ -143,6 +143,14 @@ func (t *Table) add(h hold) {
 	}
 }
 
+// Release ends one hold, and closes the socket if that was its last.
+func (t *Table) Release(holder Holder, address string) {
+	t.mu.Lock()
+	t.rows[holder.ID] = slices.DeleteFunc(t.rows[holder.ID], func(h hold) bool { return h.Gen == holder.Gen && h.address == address })
+	t.mu.Unlock()
+	t.CloseUnheld()
+}
+
 // Restore gives the holder a socket that the last agent kept, if that is still there.
 func (t *Table) Restore(holder Holder, address string) {
 	t.binding.Lock()

@@ -59,7 +59,7 @@ function becomeWorker(state) {
     check();
   }
 
-  divertListen(send, (server, handle) => share(worker, server, handle));
+  divertListen(send, (...socket) => share(worker, ...socket));
   process.on('internalMessage', ({ cmd, port }, connection) => {
     if (cmd === 'NODE_3PM_SERVE') worker.serve();
     else if (cmd === 'NODE_3PM_DRAIN') drain();
@@ -90,10 +90,13 @@ function divertListen(send, received) {
   // Node calls this once it has parsed the arguments and resolved the host.
   prototype._listen2 = function (...args) {
     const [host, port, , , fd, flags] = args;
-    if (this._handle || typeof fd === 'number' || !(port > 0) || exclusive.has(this) || !process.connected) {
+    if (this._handle || typeof fd === 'number' || !port || !process.connected) return bindAndListen.apply(this, args);
+    if (port < 0 || exclusive.has(this)) { // the port of a Unix socket is -1
+      send({ cmd: 'NODE_3PM_BOUND' });
       return bindAndListen.apply(this, args);
     }
     const request = ++lastRequest;
+    const release = () => send({ cmd: 'NODE_3PM_RELEASE', host: host ?? '', port });
     const attempt = this._listeningId; // close changes it, from Node 20 on
     const ask = () => send({ cmd: 'NODE_3PM_LISTEN', request, host: host ?? '', port, ipv6Only: Boolean(flags & 1) });
     const retry = setInterval(ask, 1000); // the agent may be killed as it is asked
@@ -102,7 +105,7 @@ function divertListen(send, received) {
       if (attempt !== this._listeningId) return handle?.close();
       if (!handle) return this.emit('error', listenError(code, host ?? '::', port));
       this._handle = handle;
-      received(this, handle);
+      received(this, handle, release);
       bindAndListen.apply(this, args);
     });
     ask();
@@ -118,12 +121,14 @@ function divertListen(send, received) {
 }
 
 // share takes charge of when a server accepts, and leaves the app to believe that it does.
-function share(worker, server, handle) {
+function share(worker, server, handle, release) {
   const { listen, close } = handle;
   const address = {};
   handle.getsockname(address);
   const drainConnections = watchConnections(server);
   const nextPause = pacer();
+  const sharedAt = process.uptime();
+  let used = false;
   let backlog;
   let timer; // runs whenever the socket is not watched, and keeps the process alive in its place
   const every = (ms, action) => (clearInterval(timer), (timer = setInterval(action, ms)));
@@ -149,6 +154,7 @@ function share(worker, server, handle) {
     const { onconnection } = handle;
     listener.admit = (connection) => onconnection.call(handle, 0, connection);
     handle.onconnection = (...args) => {
+      used = true;
       const pause = nextPause();
       // libuv cannot undo listen, but the end of a read takes the socket out of the poll.
       if (pause > 0 && handle.readStart() === 0 && handle.readStop() === 0) every(pause, listener.accept);
@@ -159,6 +165,9 @@ function share(worker, server, handle) {
   handle.close = (...args) => {
     clearInterval(timer);
     worker.listeners.delete(listener);
+    // An app that only looked whether the port is free goes on to bind it in some other way.
+    // One that is on its way out leaves the port open, for connections to wait there.
+    if (!used && worker.state !== 'drain' && process.uptime() - sharedAt < 1) release();
     return close.apply(handle, args);
   };
 }
@@ -202,7 +211,16 @@ function watchConnections(server) {
 }
 
 function sayGoodbye(request, response) {
-  if (request.httpVersionMajor === 1) response.shouldKeepAlive = false;
+  if (request.httpVersionMajor !== 1) return;
+  response.shouldKeepAlive = false;
+  // Node lets a header of the app's overrule that, and proxies copy one from upstream.
+  const { writeHead } = response;
+  response.writeHead = (...args) => {
+    writeHead.apply(response, args);
+    response._header = response._header.replace(/^connection: *keep-alive/im, 'Connection: close');
+    response._last = true;
+    return response;
+  };
 }
 
 function listenError(code, address, port) {

@@ -41,16 +41,17 @@ func (d *draft) admit(next *store.Definition, request *api.StartRequest) error {
 // the given ids or, for nil, all of them.
 func (d *draft) replace(at int, next *store.Definition, ids []int) error {
 	old := d.Apps[at]
-	if d.sharing[old.Spec.Name] {
+	shares, reloading := d.sharing[old.Spec.Name]
+	if shares {
 		if next.Spec.ExecMode == spec.ModeFork && len(next.Spec.Listen) == 0 {
 			return errors.New("cannot be reloaded out of sharing its sockets, as the new one could not bind them; use restart")
 		}
 		d.trials[at] = &trial{from: old.Definition, to: next, ids: ids}
 		return d.check(old, next, len(old.Rows))
 	}
-	if d.reload && wanted(old) {
+	if reloading {
 		d.result.Notices = append(d.result.Notices, old.Spec.Name+
-			" shares no socket with the agent, so its reload is a restart; give it instances (Node) or listen for one without a gap")
+			" does not get its sockets from the agent, so its reload is a restart; for one without a gap, give it instances (Node, on TCP) or listen")
 	}
 	if ids != nil {
 		if err := d.check(old, next, len(old.Rows)); err != nil {
@@ -163,8 +164,7 @@ func (d *draft) checkOrder() error {
 	needs := map[string][]string{}
 	for at, app := range d.Apps {
 		s := &app.Spec
-		t, tried := d.trials[at]
-		if tried {
+		if t, tried := d.trials[at]; tried {
 			s = &t.to.Spec
 		}
 		if len(s.DependsOn) == 0 {
@@ -172,7 +172,9 @@ func (d *draft) checkOrder() error {
 		}
 		needs[s.Name] = s.DependsOn
 		for _, need := range s.DependsOn {
-			if _, known := d.index[need]; !known && !d.startWanted && (tried || slices.Contains(d.touched, at)) {
+			// A dependency that has been deleted since holds nobody up.
+			accepted := d.startWanted || at < len(d.before) && slices.Contains(d.before[at].Spec.DependsOn, need)
+			if _, known := d.index[need]; !known && !accepted {
 				return fmt.Errorf("depends_on names an unknown app: %s -> %s; start the two together, or that one first", s.Name, need)
 			}
 		}

@@ -18,7 +18,8 @@ import (
 type draft struct {
 	store.List
 	cpus   func() int
-	index  map[string]int // of apps, by name
+	index  map[string]int      // of apps, by name
+	before []*store.Definition // of the listed apps, by index
 	rows   int
 	result api.Result
 	// merged has each stored shell with the request's laid over it, so that apps
@@ -31,9 +32,8 @@ type draft struct {
 	restart, surplus map[int]bool
 	// enlist has those of rows that are left to their schedule.
 	enlist map[int]bool
-	reload bool
-	// sharing has the apps that a reload can roll. Their new
-	// definitions go into trials, by index, and not into the list.
+	// sharing has the apps that run, and whether a reload can roll them. If so,
+	// their new definitions go into trials, by index, and not into the list.
 	sharing map[string]bool
 	trials  map[int]*trial
 	// named has the apps that the command has dealt with.
@@ -56,7 +56,7 @@ func newDraft(list store.List, cpus func() int) *draft {
 		enlist: map[int]bool{}, trials: map[int]*trial{}, named: map[string]bool{},
 	}
 	for i, app := range list.Apps {
-		d.index[app.Spec.Name] = i
+		d.index[app.Spec.Name], d.before = i, append(d.before, app.Definition)
 		d.rows += len(app.Rows)
 	}
 	return d
@@ -130,6 +130,7 @@ func (d *draft) amend(p part, request *api.RestartRequest) error {
 		}
 		delete(d.index, p.name)
 		d.index[name], next.Origin.NameDerived = at, false
+		next.Origin.File, next.Origin.Profile = "", "" // its file knows it by the old name alone
 	}
 	if len(spec.Diff(&old.Spec, &next.Spec)) > 0 {
 		return d.replace(at, next, nil) // the app's other rows would be judged by a spec that they do not run

@@ -33,7 +33,7 @@ func (s *Supervisor) draftAndCommit(how editing, change func(*draft) error) (*op
 	)
 	s.loop.call(func() {
 		d, revision, empty, err = newDraft(s.snapshot(), s.CPUs), s.revision, len(s.rows) == 0 && !s.strays, s.refuseIfClosing()
-		if d.reload = how.reload; d.reload {
+		if how.reload {
 			d.sharing = s.sharing()
 		}
 	})

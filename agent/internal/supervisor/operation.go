@@ -90,8 +90,9 @@ func (s *Supervisor) launch(o *operation, r *row, event policy.Event, settle boo
 	if r.state.Gen < gen && r.state.Then != policy.ThenRestart && !r.state.Awaiting {
 		return // it was running already
 	}
+	goal := r.goal(settle)
 	judge := func() bool {
-		outcome := r.state.StartOutcome(gen, settle)
+		outcome := r.state.StartOutcome(gen, goal)
 		o.explain(r, outcome, "")
 		return outcome != policy.Pending
 	}
@@ -104,6 +105,18 @@ func (s *Supervisor) launch(o *operation, r *row, event policy.Event, settle boo
 		defer o.pending.Done()
 		o.until(r, judge)
 	})
+}
+
+// goal returns how far a command waits for the row's start.
+func (r *row) goal(settle bool) policy.Goal {
+	switch {
+	case settle:
+		return policy.GoalSettled
+	case r.spec().WaitReady && r.definition().Origin.PM2: // scripts written for pm2 count on its wait
+		return policy.GoalSaidReady
+	default:
+		return policy.GoalUnderWay
+	}
 }
 
 // explain notes a failure, if the outcome is one.

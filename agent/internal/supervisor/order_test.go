@@ -251,3 +251,14 @@ func TestAnyMixOfCommandsReturnsAndLeavesNothingBehind(t *testing.T) {
 		})
 	}
 }
+
+func TestADeletedDependencyBlocksNoCommand(t *testing.T) {
+	run(t, func(r *rig) {
+		r.must(r.Start(starting(r.app("db"), r.app("api", "depends_on=db"))))
+		r.must(r.Delete(targets("db")))
+		r.must(r.Scale(api.ScaleRequest{Target: "api", Instances: 2}))
+		r.lists("1 api g1 online", "2 api g1 online")
+		_, err := r.Start(starting(r.app("api", "depends_on=cache")))
+		r.refused(err, api.KindInvalid, "api -> cache")
+	})
+}

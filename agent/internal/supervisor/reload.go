@@ -26,16 +26,22 @@ type trial struct {
 	done    chan struct{} // closed once there is an outcome
 }
 
-// sharing returns the names of the apps whose old and new incarnations can run
-// side by side: workers, and those whose sockets the agent holds. It runs in the loop.
+// sharing says of each app that runs whether its old and new incarnations can run
+// side by side: those of workers can, and those whose sockets the agent holds.
+// It runs in the loop.
 func (s *Supervisor) sharing() map[string]bool {
-	names := map[string]bool{}
-	for _, r := range s.rows {
-		if r.gone == nil && (r.state.Current.Cluster || len(s.Sockets.Held(r.id)) > 0) {
-			names[r.app.Spec.Name] = true
+	shares := map[string]bool{}
+	for _, a := range s.apps {
+		var running, shared, exclusive bool
+		for _, r := range a.rows {
+			running, exclusive = running || r.state.Running(), exclusive || r.state.Current.Exclusive
+			shared = shared || r.state.Current.Cluster || len(s.Sockets.Held(r.id)) > 0
+		}
+		if running || shared {
+			shares[a.Spec.Name] = shared && !exclusive
 		}
 	}
-	return names
+	return shares
 }
 
 // beginTrial sets a rollout going. It runs in the loop.

@@ -79,7 +79,7 @@ func (s *Supervisor) Env(targets []string) ([]api.Environment, error) {
 		if env == nil { // a missing script does not spoil the environment
 			return nil, invalid(plan.Spec.Name, err)
 		}
-		envs[i] = api.Environment{ID: plan.Marker.ID, Name: plan.Spec.Name, Env: env}
+		envs[i] = api.Environment{ID: plan.Marker.ID, Name: plan.Spec.Name, Env: env, Shell: plan.Shell}
 	}
 	return envs, err
 }

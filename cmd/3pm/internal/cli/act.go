@@ -48,6 +48,12 @@ func (p *program) actOnTargets(act func(*client.Client, context.Context, ...stri
 	cmd.Flags().String("env", "", "")
 	hide(cmd.Flags(), "env")
 	ignore(cmd.Flags(), "watch", "update-env")
+	// pm2 drops this too, though without a word.
+	cmd.Flags().FuncP("kill-timeout", "k", "", func(string) error {
+		p.sayf("3pm: warning: --kill-timeout is a setting of the app, and does nothing here; give it to start or restart")
+		return nil
+	})
+	hide(cmd.Flags(), "kill-timeout")
 	cmd.Args = someTargets
 	cmd.RunE = p.withAgent(func(ctx context.Context, args []string) error {
 		selection, err := p.parseTargets(ctx, args, only, p.isListed)

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"threepm/agent/api"
@@ -21,7 +23,7 @@ func (p *program) importCommand() *cobra.Command {
 stay stopped, so pm2 can go on running them until you switch. An app whose name
 is already listed is left alone. DUMP defaults to dump.pm2 in PM2_HOME or ~/.pm2.`,
 		Example: `  pm2 save && 3pm import pm2
-  pm2 kill && 3pm start all`,
+  pm2 kill && 3pm start api worker`,
 		RunE: p.withAgent(func(ctx context.Context, args []string) error {
 			if len(args) == 0 || len(args) > 2 || args[0] != "pm2" {
 				return misusef("usage: 3pm import pm2 [DUMP]")
@@ -52,6 +54,7 @@ func (p *program) importDump(ctx context.Context, path string) error {
 	}
 	var added api.Result
 	var failed error
+	var running, stopped []string // under pm2
 	for _, app := range dump.Apps {
 		name := app.Spec.Name
 		if slices.ContainsFunc(listed, func(row api.Summary) bool { return row.Name == name }) {
@@ -63,14 +66,31 @@ func (p *program) importDump(ctx context.Context, path string) error {
 		if err = checkRunnable(app.App, app.Shell); err == nil {
 			result, err = p.agent.Start(ctx, api.StartRequest{Apps: []api.App{app.App}, Shell: app.Shell, Stopped: true})
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			p.sayf("3pm: app %q: %v", name, err)
 			failed = errReported
+		case app.Stopped:
+			stopped = append(stopped, name)
+		default:
+			running = append(running, name)
 		}
 		added.Rows = append(added.Rows, result.Rows...)
 	}
-	if len(added.Rows) > 0 {
-		added.Notices = []string{"The apps are stopped. To switch: pm2 kill && 3pm start all"}
-	}
+	added.Notices = switchAdvice(running, stopped)
 	return p.report(added, failed)
+}
+
+// switchAdvice says how to start what ran under pm2, and nothing else.
+func switchAdvice(running, stopped []string) (lines []string) {
+	if len(running) > 0 {
+		if len(stopped) == 0 {
+			running = []string{"all"}
+		}
+		lines = append(lines, "The apps are stopped. To switch: pm2 kill && 3pm start "+shellquote.Join(running...))
+	}
+	if len(stopped) > 0 {
+		lines = append(lines, "Stopped in pm2 too, and not run here until you start them, even with a schedule: "+strings.Join(stopped, ", "))
+	}
+	return lines
 }

@@ -151,7 +151,7 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 	if err != nil {
 		return err
 	}
-	changed, err := l.changedInFiles(slices.DeleteFunc(listed, func(app api.App) bool {
+	changed, err := p.changedInFiles(ctx, l, slices.DeleteFunc(listed, func(app api.App) bool {
 		return app.Origin.File == "" || plan.starts(app.Spec.Name)
 	}))
 	if err != nil {
@@ -165,8 +165,9 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 
 // changedInFiles reads the files of listed apps again, and returns the apps that
 // differ, with the flags laid over them.
-func (l *launch) changedInFiles(listed []api.App) ([]api.App, error) {
-	apps, err := ecosystem.Reread(listed, l.caller.shell)
+func (p *program) changedInFiles(ctx context.Context, l *launch, listed []api.App) ([]api.App, error) {
+	// What a script took from process.env at the start must not be lost for want of it now.
+	apps, err := ecosystem.Reread(listed, func(app string) spec.Env { return p.storedShell(ctx, app).With(l.caller.shell) })
 	if err != nil {
 		return nil, err
 	}
@@ -177,6 +178,14 @@ func (l *launch) changedInFiles(listed []api.App) ([]api.App, error) {
 		}
 	}
 	return l.caller.overlay(changed)
+}
+
+// storedShell returns the shell of a listed app, or nil.
+func (p *program) storedShell(ctx context.Context, app string) spec.Env {
+	if rows, _ := p.agent.Env(ctx, app); len(rows) > 0 { // the command itself meets any error again
+		return rows[0].Shell
+	}
+	return nil
 }
 
 // withoutStarted narrows targets to the apps that the plan does not start.
@@ -216,8 +225,8 @@ func (p *program) check(ctx context.Context, request api.StartRequest) error {
 		err := checkRunnable(app, request.Shell)
 		if err != nil && request.ShellUpdate != api.ShellReplace {
 			// The stored PATH may have what the caller's lacks, as under cron.
-			if stored, _ := p.agent.Env(ctx, name); len(stored) > 0 {
-				err = checkRunnable(app, stored[0].Env)
+			if stored := p.storedShell(ctx, name); stored != nil {
+				err = checkRunnable(app, stored)
 			}
 		}
 		if err != nil {

@@ -36,7 +36,7 @@ func (f *File) profiles() []string {
 // Apps returns the completed apps under a profile, or under none if it is empty.
 func (f *File) Apps(profile string) ([]api.App, error) {
 	if err := f.checkProfile(profile); err != nil {
-		if !f.pm2 {
+		if !f.origin.PM2 {
 			return nil, f.blame(err)
 		}
 		f.warnf("%v", err) // deploy scripts pass --env whatever the file has
@@ -82,7 +82,7 @@ func (f *File) build(e entry, profile string) (api.App, error) {
 			return app, fmt.Errorf("%s: %w", layer.label, err)
 		}
 	}
-	if f.pm2 && !slices.ContainsFunc(layers, func(l layer) bool { return l.patch["merge_logs"] != nil }) {
+	if f.origin.PM2 && !slices.ContainsFunc(layers, func(l layer) bool { return l.patch["merge_logs"] != nil }) {
 		app.Spec.MergeLogs = mergesLogs(&app.Spec)
 	}
 	if app, err = f.complete(app, e); err != nil {
@@ -94,7 +94,7 @@ func (f *File) build(e entry, profile string) (api.App, error) {
 // complete makes paths absolute, derives a missing name and validates.
 func (f *File) complete(given api.App, e entry) (api.App, error) {
 	app, err := command.Complete(given, f.shell)
-	if err != nil || !f.pm2 {
+	if err != nil || !f.origin.PM2 {
 		return app, err
 	}
 	// As in pm2, log and pid files start at the app's folder, which is now known.

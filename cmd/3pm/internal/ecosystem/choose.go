@@ -57,14 +57,15 @@ func (f *File) AppsAsStarted(listed []api.App) ([]api.App, error) {
 }
 
 // Reread returns the listed apps as their files describe them now, each with
-// the profile and base that it was started with.
-func Reread(listed []api.App, shell spec.Env) ([]api.App, error) {
+// the profile and base that it was started with. A script sees the shell of the
+// first app that came from it.
+func Reread(listed []api.App, shellOf func(app string) spec.Env) ([]api.App, error) {
 	read := map[api.Origin][]api.App{}
 	apps := make([]api.App, len(listed))
 	for i, old := range listed {
 		origin := api.Origin{File: old.Origin.File, Base: old.Origin.Base, Profile: old.Origin.Profile}
 		if read[origin] == nil {
-			file, err := Load(origin.File, origin.Base, shell)
+			file, err := Load(origin.File, origin.Base, shellOf(old.Spec.Name))
 			if err != nil {
 				return nil, err
 			}

@@ -26,6 +26,8 @@ type Dump struct {
 type SavedApp struct {
 	api.App
 	Shell spec.Env
+	// Stopped says that pm2 ran none of its instances.
+	Stopped bool
 }
 
 // A savedRow is one instance in a dump: settings, state and variables in one table.
@@ -133,11 +135,12 @@ func (src *source) savedApp(instances []savedRow, name string) (SavedApp, error)
 	}
 	shell := s.Env
 	s.Env = setOnPurpose(shell, s.FilterEnv)
-	app, err := command.Complete(api.App{Spec: s, Origin: api.Origin{Base: s.Cwd}}, shell)
+	app, err := command.Complete(api.App{Spec: s, Origin: api.Origin{Base: s.Cwd, PM2: true}}, shell)
 	if err == nil && limitsWrapper(&app.Spec, shell) {
 		src.warnf("app %q: %s", name, wrapperNote)
 	}
-	return SavedApp{app, shell}, err
+	runs := slices.ContainsFunc(instances, func(r savedRow) bool { return r.text("status") != "stopped" })
+	return SavedApp{app, shell, !runs}, err
 }
 
 // setOnPurpose returns the saved variables that filter_env would drop. pm2 has

@@ -22,14 +22,13 @@ type File struct {
 	shell   spec.Env
 	entries []entry
 	names   []string // of the apps under every profile, sorted
-	pm2     bool     // the file is in one of pm2's formats
 }
 
 // Load reads and checks a file, or with [Stdin], JSON on standard input.
 // Relative paths in it start at base. If that is empty they start at a TOML
 // file's folder, and for pm2's formats at the current one. A ~ is the shell's HOME.
 func Load(path, base string, shell spec.Env) (*File, error) {
-	f := &File{source: source{path: path}, shell: shell, pm2: isPM2(path)}
+	f := &File{source: source{path: path}, shell: shell, origin: api.Origin{PM2: isPM2(path)}}
 	if err := f.locate(base); err != nil {
 		return nil, f.blame(err)
 	}
@@ -49,7 +48,7 @@ func (f *File) locate(base string) (err error) {
 	} else if f.origin.File, err = filepath.Abs(f.path); err != nil {
 		return err
 	}
-	if !f.pm2 {
+	if !f.origin.PM2 {
 		base = cmp.Or(base, filepath.Dir(f.origin.File))
 	}
 	f.origin.Base, err = filepath.Abs(base)
@@ -61,7 +60,7 @@ func (f *File) parse() error {
 	if err != nil {
 		return err
 	}
-	if f.pm2 {
+	if f.origin.PM2 {
 		return f.parsePM2(text)
 	}
 	document, err := decodeTOML(text)
@@ -81,7 +80,7 @@ func (f *File) check() error {
 		}
 		for _, app := range apps {
 			f.names = append(f.names, app.Spec.Name)
-			if f.pm2 && limitsWrapper(&app.Spec, f.shell) {
+			if f.origin.PM2 && limitsWrapper(&app.Spec, f.shell) {
 				f.warnf("app %q: %s", app.Spec.Name, wrapperNote)
 			}
 		}

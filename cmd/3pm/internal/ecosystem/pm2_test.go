@@ -48,7 +48,7 @@ func TestEveryShapeIsTheSameApp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path, cwd := writeAs(t, name, text)
 			file, apps := load(t, path, "")
-			want := api.App{Spec: spec.Default(), Origin: api.Origin{Base: cwd, File: path}}
+			want := api.App{Spec: spec.Default(), Origin: api.Origin{Base: cwd, File: path, PM2: true}}
 			s := &want.Spec
 			s.Name, s.Cwd, s.Script, s.Instances = "api", cwd, filepath.Join(cwd, "a.js"), 2
 			s.MaxCPUPercent, s.Treekill, s.Env = 80, true, spec.Env{"N": "1"}
