@@ -45,7 +45,7 @@ func Launch() error {
 		return err
 	}
 	if os.Getenv(systemdVariable) != "off" && service.Booted() {
-		if os.Geteuid() != 0 && (service.SystemActive(service.Name) || service.SystemActive(service.TransientName(string(home.System)))) {
+		if os.Geteuid() != 0 && service.SystemAgentActive(string(home.System)) {
 			fmt.Fprintf(os.Stderr, "3pm: starting an agent of your own in %s; the system's runs too, and sudo 3pm reaches that one\n", dir)
 		}
 		if systemdLasts() {

@@ -88,6 +88,11 @@ func (c Cause) headline() string {
 		return fmt.Sprintf("memory %s > %s", figure.Rounded(), limit.Rounded())
 	case ReasonCPU:
 		return fmt.Sprintf("cpu %.1f%% > %s%%", c.Figure, spec.Percent(c.Limit))
+	case ReasonOOM:
+		if c.Limit > 0 {
+			return "oom at a limit of " + spec.Size(c.Limit).Rounded()
+		}
+		return "oom"
 	case ReasonUnready:
 		return "not ready within reload_timeout"
 	default:

@@ -3,6 +3,7 @@ package policy
 import (
 	"syscall"
 	"testing"
+	"time"
 
 	"threepm/policy/spec"
 )
@@ -24,6 +25,28 @@ func TestAnOOMKillInTheLeafExplainsOnlyAnExitBySIGKILL(t *testing.T) {
 		r.feed(Exited{Gen: 1, Exit: exit, OOM: true}, Vacated{1})
 		if got := r.LastEnding.Cause.Reason; got != want || (r.OOMKills == 1) != (want == ReasonOOM) {
 			t.Errorf("%s: the reason is %s with %d OOM kills, want %s", exit, got, r.OOMKills, want)
+		}
+	}
+}
+
+func TestAnOOMKillDuringAStopIsCountedUnlessTheSIGKILLWasOurs(t *testing.T) {
+	for _, test := range []struct {
+		stop  []Event
+		want  Reason
+		kills int
+	}{
+		{[]Event{leak(1)}, ReasonOOM, 1},
+		{[]Event{Stop{}}, ReasonUser, 1},
+		{[]Event{leak(1), Tick{}}, ReasonMemory, 0},
+	} {
+		r := onlineRow(t, guarded(nil))
+		for _, event := range test.stop {
+			r.feed(event)
+			r.now = r.now.Add(time.Minute)
+		}
+		r.feed(Exited{Gen: 1, Exit: Exit{Signal: syscall.SIGKILL}, OOM: true}, Vacated{1})
+		if got := r.LastEnding.Cause.Reason; got != test.want || r.OOMKills != test.kills {
+			t.Errorf("after %v the reason is %s with %d OOM kills, want %s with %d", test.stop, got, r.OOMKills, test.want, test.kills)
 		}
 	}
 }

@@ -131,25 +131,41 @@ func (e Exited) apply(t *step) {
 		return
 	}
 	i.Exited, i.Exit = true, e.Exit
-	if i.ending() {
+	asked := i.ending()
+	if !asked {
+		i.Cause = Cause{Reason: ReasonExit, Uptime: i.Uptime(t.now)}
+		if t.LastFailure.Gen == i.Gen && !i.Listening { // many a server exits without a word of its port
+			i.Cause.Detail = clip(t.LastFailure.Error)
+		}
+	}
+	if e.killedForMemory() && !t.sentSIGKILL(i) {
+		t.noteOOM(i)
+	}
+	switch {
+	case !asked:
+		if i == &t.Current {
+			t.judgeExit(i)
+		}
+		t.kill(i)
+	case i.Phase == Outlasting || i.Phase == Draining:
 		// A wrapper often leaves first. Its children keep their time to finish.
-		if i.Phase == Outlasting || i.Phase == Draining {
-			t.signal(i)
-		}
-		return
+		t.signal(i)
 	}
-	i.Cause = Cause{Reason: ReasonExit, Uptime: i.Uptime(t.now)}
-	if e.killedForMemory() {
-		t.OOMKills++
-		i.Cause.Reason = ReasonOOM
-		if e.Exit.Unknown { // the OOM killer sends nothing else
-			i.Exit = Exit{Signal: syscall.SIGKILL}
-		}
+}
+
+func (t *step) sentSIGKILL(i *Incarnation) bool {
+	return i.Phase == Killed || i.Phase == Signalled && syscall.Signal(t.spec.KillSignal) == syscall.SIGKILL
+}
+
+// noteOOM books the kernel's kill. Under one limit for both, it can overtake the guard's stop.
+func (t *step) noteOOM(i *Incarnation) {
+	t.OOMKills++
+	if i.Cause.Reason == ReasonExit || i.Cause.Reason == ReasonMemory {
+		i.Cause.Reason, i.Cause.Limit = ReasonOOM, float64(t.spec.MaxMemoryRestart)
 	}
-	if i == &t.Current {
-		t.judgeExit(i)
+	if i.Exit.Unknown { // the OOM killer sends nothing else
+		i.Exit = Exit{Signal: syscall.SIGKILL}
 	}
-	t.kill(i)
 }
 
 // killedForMemory reports whether an OOM kill explains the exit. One in the leaf

@@ -85,6 +85,6 @@ func (t *step) readyTimedOut(i *Incarnation) {
 		t.end(i, Cause{Reason: ReasonUnready})
 		return
 	}
-	i.SaidReady = true
+	i.SaidReady, i.Presumed = true, t.spec.WaitReady && !i.SaidReady
 	t.checkReady(i)
 }

@@ -78,6 +78,8 @@ type Incarnation struct {
 	SaidReady bool `json:"said_ready,omitzero"`
 	Listening bool `json:"listening,omitzero"`
 	Healthy   bool `json:"healthy,omitzero"`
+	// Presumed says that SaidReady is set only because listen_timeout has passed.
+	Presumed bool `json:"presumed,omitzero"`
 	// Failures counts the health checks that it has failed in a row.
 	Failures int `json:"failures,omitzero"`
 	// These are set while a figure is above its limit, to when that began.

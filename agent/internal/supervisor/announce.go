@@ -15,6 +15,8 @@ import (
 // maxUnlogged bounds what waits for a log that has stalled.
 const maxUnlogged = 4096
 
+const presumedReady = "counts as online, though it did not say ready within listen_timeout; raise that if the app needs longer"
+
 // announce tells the log, the followers and the book of a milestone.
 func (s *Supervisor) announce(r *row, a policy.Announce) {
 	level, text := s.describe(r, a)
@@ -67,16 +69,15 @@ func (s *Supervisor) describe(r *row, a policy.Announce) (slog.Level, string) {
 		return slog.LevelInfo, fmt.Sprintf("started, pid %d", r.incarnation(a.Gen).record.Leader.PID)
 	case policy.MilestoneSpawnFailed:
 		return slog.LevelError, "cannot start: " + r.state.LastFailure.Error
+	case policy.MilestoneOnline:
+		if r.state.Current.Gen == a.Gen && r.state.Current.Presumed {
+			return slog.LevelWarn, presumedReady
+		}
+		return slog.LevelDebug, string(a.Milestone)
 	case policy.MilestoneTrip:
 		return slog.LevelWarn, fmt.Sprintf("tripped its guard: %s", a.Cause)
 	case policy.MilestoneExit:
-		level := slog.LevelInfo
-		if a.Cause.Reason == policy.ReasonOOM {
-			level = slog.LevelError
-		} else if a.Cause.Reason == policy.ReasonExit && a.Exit != (policy.Exit{}) {
-			level = slog.LevelWarn
-		}
-		return level, fmt.Sprintf("exited with %s (%s, at an uptime of %s)", a.Exit, a.Cause, a.Cause.Uptime.Round(time.Millisecond))
+		return describeExit(a)
 	case policy.MilestoneRestart:
 		if r.state.RespawnAt != 0 {
 			return slog.LevelInfo, fmt.Sprintf("restarts in %s", r.state.RespawnAt.Sub(s.Now()).Round(time.Millisecond))
@@ -86,5 +87,24 @@ func (s *Supervisor) describe(r *row, a policy.Announce) (slog.Level, string) {
 		return slog.LevelError, fmt.Sprintf("errored, and is not restarted (unstable runs: %d, max_restarts: %d)", r.state.Unstable, r.spec().MaxRestarts)
 	default:
 		return slog.LevelDebug, string(a.Milestone)
+	}
+}
+
+func describeExit(a policy.Announce) (slog.Level, string) {
+	when := "at an uptime of " + a.Cause.Uptime.Round(time.Millisecond).String()
+	if a.Life.NeverReady {
+		when = a.Life.Span.Round(time.Millisecond).String() + " after its spawn, never ready"
+	}
+	text := fmt.Sprintf("exited with %s (%s, %s)", a.Exit, a.Cause, when)
+	if a.Life.Replacement {
+		text = "a reload's replacement " + text
+	}
+	switch {
+	case a.Cause.Reason == policy.ReasonOOM:
+		return slog.LevelError, text
+	case a.Cause.Reason == policy.ReasonExit && a.Exit != (policy.Exit{}):
+		return slog.LevelWarn, text
+	default:
+		return slog.LevelInfo, text
 	}
 }

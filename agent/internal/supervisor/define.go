@@ -15,6 +15,9 @@ import (
 	"threepm/policy/spec"
 )
 
+// smallestProgram is less memory than any process holds.
+const smallestProgram = 256 << 10
+
 // A beginning is what becomes of the rows that a definition adds.
 type beginning int
 
@@ -118,6 +121,10 @@ func (d *draft) define(at int, next *store.Definition, how beginning) error {
 		if err := d.check(*app, next, count); err != nil {
 			return err
 		}
+	}
+	if limit := next.Spec.MaxMemoryRestart; limit > 0 && limit < smallestProgram {
+		d.result.Notices = append(d.result.Notices, fmt.Sprintf(
+			"%s: max_memory_restart is %s, in which no program runs; a bare number is bytes, so write a unit, as in 512M", next.Spec.Name, limit.Rounded()))
 	}
 	if app.Definition != nil {
 		d.describe(&app.Spec, &next.Spec)

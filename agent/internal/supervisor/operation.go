@@ -36,6 +36,13 @@ func (o *operation) fail(r *row, message string, stderr []string) {
 	o.result.Failures = append(o.result.Failures, api.Failure{ID: r.id, Name: r.spec().Name, Message: message, Stderr: stderr})
 }
 
+// notice tells the user something once, however many rows it holds for.
+func (o *operation) notice(text string) {
+	if !slices.Contains(o.result.Notices, text) {
+		o.result.Notices = append(o.result.Notices, text)
+	}
+}
+
 // chore has o await some work on a row that may block, and so leaves the loop.
 func (s *Supervisor) chore(o *operation, r *row, work func() error) {
 	o.pending.Add(1)
@@ -130,7 +137,11 @@ func (o *operation) explain(r *row, outcome policy.Outcome, preface string) {
 		o.fail(r, preface+"was stopped or changed by another command", nil)
 	case policy.Blocked:
 		o.fail(r, preface+"waits for "+strings.Join(r.app.heldUpBy(policy.WaitForUser), ", ")+", which does not run; start that too", nil)
-	case policy.Pending, policy.Succeeded:
+	case policy.Succeeded:
+		if r.state.Current.Presumed {
+			o.notice(r.spec().Name + " " + presumedReady)
+		}
+	case policy.Pending:
 	}
 }
 
@@ -139,6 +150,9 @@ func describeEarlyEnd(ending policy.Ending) string {
 		return "was " + ending.Cause.String()
 	}
 	text := fmt.Sprintf("exited with %s before it had run for min_uptime", ending.Exit)
+	if ending.Cause.Uptime == 0 {
+		text = fmt.Sprintf("exited with %s before it was ready", ending.Exit)
+	}
 	if ending.Cause.Reason != policy.ReasonExit {
 		text += fmt.Sprintf(" (%s)", ending.Cause)
 	}

@@ -24,9 +24,15 @@ func EnabledByUser(userHome string) bool {
 	return exists(filepath.Join(UserUnitDir(userHome), "default.target.wants", Name))
 }
 
-// SystemActive reports whether a service of the system runs. It reads the
+// active reports whether a service of the system runs. It reads the
 // link that systemd keeps for journald, which costs no call on the bus.
-func SystemActive(name string) bool { return exists("/run/systemd/units/invocation:" + name) }
+func active(name string) bool { return exists("/run/systemd/units/invocation:" + name) }
+
+// SystemAgentActive reports whether a service runs the agent of the system's
+// home, be it the installed one or a transient one.
+func SystemAgentActive(home string) bool {
+	return active(Name) || active(TransientName(home))
+}
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

@@ -62,6 +62,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitMisuse
 	case errors.Is(err, client.ErrNoAgent) && p.agent.HasSavedApps():
 		p.sayf("3pm: %v; start it and the saved apps with: 3pm resurrect", err)
+	case errors.Is(err, client.ErrNoAgent) && systemAgentIsOthers():
+		p.sayf("3pm: %v; %s", err, reachSystemAgent)
 	case errors.Is(err, client.ErrNoAgent):
 		p.sayf("3pm: %v; it starts with the first app: 3pm start SCRIPT", err)
 	case !errors.Is(err, errReported):

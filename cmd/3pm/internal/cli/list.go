@@ -40,6 +40,9 @@ func (p *program) listCommand() *cobra.Command {
 			if err != nil && !p.nothingToList(err, targets) {
 				return err
 			}
+			if err != nil && systemAgentIsOthers() {
+				p.notify("3pm: you have no agent of your own; " + reachSystemAgent)
+			}
 			if compare != nil {
 				slices.SortStableFunc(rows, compare)
 			}

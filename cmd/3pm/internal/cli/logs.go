@@ -45,13 +45,15 @@ func (p *program) logsCommand() *cobra.Command {
 	}
 	var options logOptions
 	flags := cmd.Flags()
-	flags.IntVar(&options.lines, "lines", 15, "start with this `number` of lines from each file")
+	flags.IntVarP(&options.lines, "lines", "n", 15, "start with this `number` of lines from each file")
 	flags.BoolVar(&options.out, "out", false, "show standard output alone")
 	flags.BoolVar(&options.err, "err", false, "show standard error alone")
 	flags.BoolVar(&options.nostream, "nostream", false, "print the last lines and return")
 	flags.BoolVar(&options.raw, "raw", false, "leave out the id and name before each line")
 	flags.BoolVar(&options.json, "json", false, "print one JSON object for each line")
 	flags.StringVar(&options.timestamp, "timestamp", "", "put the time, in this `format`, before each new line")
+	flags.BoolP("follow", "f", true, "") // a habit from tail
+	hide(flags, "follow")
 	flags.Lookup("timestamp").NoOptDefVal = logline.TimeFormat
 	return p.lookAtTargets(cmd, func(ctx context.Context, targets []string) error {
 		if options.lines < 0 {

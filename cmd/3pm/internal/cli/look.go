@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"threepm/agent/client"
+	"threepm/agent/home"
 	"threepm/cmd/3pm/internal/render"
+	"threepm/units/systemd/service"
 )
 
 // lookAtTargets makes a command that shows something of its targets. It never
@@ -33,6 +36,13 @@ func (p *program) lookAtTargets(cmd *cobra.Command, look func(ctx context.Contex
 // nothingToList reports whether the list is known to be empty without an agent.
 func (p *program) nothingToList(err error, targets []string) bool {
 	return errors.Is(err, client.ErrNoAgent) && len(targets) == 0 && !p.agent.HasSavedApps()
+}
+
+const reachSystemAgent = "the system's agent runs, and sudo 3pm reaches that one"
+
+// systemAgentIsOthers reports whether a user who finds no agent may be looking for root's.
+func systemAgentIsOthers() bool {
+	return os.Geteuid() != 0 && service.SystemAgentActive(string(home.System))
 }
 
 func (p *program) showCommand() *cobra.Command {

@@ -83,6 +83,8 @@ func insteadOfFlag(verb, flag string) string {
 	switch verb + " --" + flag {
 	case "logs --format":
 		return "for lines with their time, app, id and stream, use: 3pm logs --json"
+	case "limit --cgroup-enforce":
+		return "a running app cannot move into a leaf; use: 3pm restart NAME --cgroup-enforce"
 	case "start --ext", "restart --ext":
 		return "name the paths to watch with --watch, and those to leave out with --ignore-watch"
 	case "logs --highlight":

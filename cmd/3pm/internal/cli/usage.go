@@ -96,7 +96,11 @@ func flagError(cmd *cobra.Command, err error) error {
 		return misusef("%w; %s", err, remedy)
 	}
 	var names []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden || flag.Annotations[headingKey] != nil {
+			names = append(names, flag.Name)
+		}
+	})
 	return misusef("%w; did you mean --%s?", err, spec.Nearest(unknown.GetSpecifiedName(), names))
 }
 

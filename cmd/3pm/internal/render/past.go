@@ -22,7 +22,7 @@ func (s Screen) Endings(endings []api.Ending) []byte {
 		switch status := statusText(&ending.Exit); ending.Reason {
 		case api.ReasonSpawn:
 		case policy.ReasonExit:
-			cause = fmt.Sprintf("exited with %s %s", status, when)
+			cause = fmt.Sprintf("exited with %s %s", status, when) + strings.TrimPrefix(cause, string(policy.ReasonExit))
 		case policy.ReasonUser, policy.ReasonShutdown, policy.ReasonReload, policy.ReasonWatch, policy.ReasonCron:
 			colour = ""
 			fallthrough
