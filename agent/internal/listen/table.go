@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"threepm/agent/internal/keep"
 )
@@ -66,7 +67,10 @@ func (t *Table) Acquire(holder Holder, address Address) (int, error) {
 	if _, bound := t.fds[key]; !bound {
 		fd, err := bind(address)
 		if errors.Is(err, syscall.EADDRINUSE) && t.dropStale(holder, key) {
-			fd, err = bind(address)
+			fd, err = bindOnceFree(address)
+		}
+		if own := t.heldOnPort(holder.App, key); errors.Is(err, syscall.EADDRINUSE) && own != "" {
+			return 0, fmt.Errorf("cannot listen on %s: %w, by this app on %s; use one host for the port, also to look whether it is free", key, err, own)
 		}
 		if err != nil {
 			return 0, fmt.Errorf("cannot listen on %s: %w", key, err)
@@ -76,6 +80,16 @@ func (t *Table) Acquire(holder Holder, address Address) (int, error) {
 	}
 	t.add(hold{holder, key})
 	return keep.DupFD(t.fds[key])
+}
+
+// bindOnceFree is for a port that the table has just closed. The keeper closes its copy a moment later.
+func bindOnceFree(address Address) (int, error) {
+	fd, err := bind(address)
+	for wait := time.Millisecond; errors.Is(err, syscall.EADDRINUSE) && wait < 500*time.Millisecond; wait *= 2 {
+		time.Sleep(wait)
+		fd, err = bind(address)
+	}
+	return fd, err
 }
 
 func bind(address Address) (int, error) {
@@ -120,15 +134,28 @@ func (t *Table) otherOwner(holder Holder, address string) string {
 	return owner
 }
 
+// heldOnPort returns an address that the app holds on the same port as address, if any.
+func (t *Table) heldOnPort(app, address string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, holds := range t.rows {
+		if at := slices.IndexFunc(holds, func(h hold) bool { return h.App == app && samePort(h.address, address) }); at >= 0 {
+			return holds[at].address
+		}
+	}
+	return ""
+}
+
+func samePort(a, b string) bool { return strings.HasSuffix(a, b[strings.LastIndexByte(b, ':'):]) }
+
 // dropStale closes the app's sockets on the same port as address. It has moved
 // to another host, and a socket kept for its return would keep it from starting.
 // A worker that still serves there has a descriptor of its own.
 func (t *Table) dropStale(holder Holder, address string) (dropped bool) {
-	port := address[strings.LastIndexByte(address, ':'):]
 	t.mu.Lock()
 	for id, holds := range t.rows {
 		t.rows[id] = slices.DeleteFunc(holds, func(h hold) bool {
-			return h.App == holder.App && h.Gen == 0 && strings.HasSuffix(h.address, port)
+			return h.App == holder.App && h.Gen == 0 && samePort(h.address, address)
 		})
 	}
 	t.mu.Unlock()
@@ -141,14 +168,6 @@ func (t *Table) add(h hold) {
 	if !slices.Contains(t.rows[h.ID], h) {
 		t.rows[h.ID] = append(t.rows[h.ID], h)
 	}
-}
-
-// Release ends one hold, and closes the socket if that was its last.
-func (t *Table) Release(holder Holder, address string) {
-	t.mu.Lock()
-	t.rows[holder.ID] = slices.DeleteFunc(t.rows[holder.ID], func(h hold) bool { return h.Gen == holder.Gen && h.address == address })
-	t.mu.Unlock()
-	t.CloseUnheld()
 }
 
 // Restore gives the holder a socket that the last agent kept, if that is still there.

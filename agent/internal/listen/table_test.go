@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"threepm/agent/internal/keep"
 	"threepm/agent/internal/listen"
@@ -113,6 +114,16 @@ func TestAppMovesToAnotherHost(t *testing.T) {
 	table.Bequeath(0, 1)
 	must(t, acquire(table, "web", 0, 3, everywhere))
 	checkOpen(t, address, true)
+}
+
+func TestAMoveOutlastsTheKeepersCopy(t *testing.T) {
+	table, _ := newTable(t, nil)
+	address := freeAddress(t)
+	keepers, err := table.Acquire(listen.Holder{App: "web", Gen: 1}, listen.Address{HostPort: address})
+	must(t, err)
+	table.Bequeath(0, 1)
+	time.AfterFunc(5*time.Millisecond, func() { syscall.Close(keepers) })
+	must(t, acquire(table, "web", 0, 2, strings.TrimPrefix(address, "127.0.0.1")))
 }
 
 func TestPortInUse(t *testing.T) {

@@ -30,14 +30,12 @@ const maxMessage = 1024
 // protocol: lines of JSON. Node hides those whose cmd starts with NODE_ from the app.
 type message struct {
 	Cmd string `json:"cmd"`
-	// The rest is about a socket that a worker asks for, or gives back.
+	// The rest is about a socket that a worker asks for.
 	Request  int    `json:"request"`
 	Host     string `json:"host"`
 	Port     int    `json:"port"`
 	IPv6Only bool   `json:"ipv6Only"`
 }
-
-func (m message) address() string { return net.JoinHostPort(m.Host, strconv.Itoa(m.Port)) }
 
 // addChannel gives the app Node's channel. One in any language can write "ready" to it.
 func (l *launch) addChannel() (*line, error) {
@@ -125,8 +123,6 @@ func (p *Process) answer(text []byte, report func(policy.Event)) {
 		report(policy.Drained{Gen: gen})
 	case m.Cmd == "NODE_3PM_BOUND":
 		report(policy.Bound{Gen: gen})
-	case m.Cmd == "NODE_3PM_RELEASE":
-		p.spawner.Sockets.Release(p.plan.holder(), m.address())
 	case m.Cmd == "NODE_3PM_LISTEN":
 		if err := p.handOver(m); err != nil {
 			report(policy.ListenFailed{Gen: gen, Error: err.Error()})
@@ -140,7 +136,7 @@ func (p *Process) answer(text []byte, report func(policy.Event)) {
 
 // handOver sends a worker the socket that it asks for.
 func (p *Process) handOver(m message) error {
-	address := m.address()
+	address := net.JoinHostPort(m.Host, strconv.Itoa(m.Port))
 	// A root agent must not bind what the app's user could not. With listen, root chose the port.
 	if p.account.UID() != os.Geteuid() && m.Port < firstOpenPort() {
 		return fmt.Errorf("cannot listen on %s: %w", address, syscall.EACCES)

@@ -59,7 +59,7 @@ function becomeWorker(state) {
     check();
   }
 
-  divertListen(send, (...socket) => share(worker, ...socket));
+  divertListen(send, (server, handle) => share(worker, server, handle));
   process.on('internalMessage', ({ cmd, port }, connection) => {
     if (cmd === 'NODE_3PM_SERVE') worker.serve();
     else if (cmd === 'NODE_3PM_DRAIN') drain();
@@ -96,7 +96,6 @@ function divertListen(send, received) {
       return bindAndListen.apply(this, args);
     }
     const request = ++lastRequest;
-    const release = () => send({ cmd: 'NODE_3PM_RELEASE', host: host ?? '', port });
     const attempt = this._listeningId; // close changes it, from Node 20 on
     const ask = () => send({ cmd: 'NODE_3PM_LISTEN', request, host: host ?? '', port, ipv6Only: Boolean(flags & 1) });
     const retry = setInterval(ask, 1000); // the agent may be killed as it is asked
@@ -105,7 +104,7 @@ function divertListen(send, received) {
       if (attempt !== this._listeningId) return handle?.close();
       if (!handle) return this.emit('error', listenError(code, host ?? '::', port));
       this._handle = handle;
-      received(this, handle, release);
+      received(this, handle);
       bindAndListen.apply(this, args);
     });
     ask();
@@ -121,14 +120,12 @@ function divertListen(send, received) {
 }
 
 // share takes charge of when a server accepts, and leaves the app to believe that it does.
-function share(worker, server, handle, release) {
+function share(worker, server, handle) {
   const { listen, close } = handle;
   const address = {};
   handle.getsockname(address);
   const drainConnections = watchConnections(server);
   const nextPause = pacer();
-  const sharedAt = process.uptime();
-  let used = false;
   let backlog;
   let timer; // runs whenever the socket is not watched, and keeps the process alive in its place
   const every = (ms, action) => (clearInterval(timer), (timer = setInterval(action, ms)));
@@ -154,7 +151,6 @@ function share(worker, server, handle, release) {
     const { onconnection } = handle;
     listener.admit = (connection) => onconnection.call(handle, 0, connection);
     handle.onconnection = (...args) => {
-      used = true;
       const pause = nextPause();
       // libuv cannot undo listen, but the end of a read takes the socket out of the poll.
       if (pause > 0 && handle.readStart() === 0 && handle.readStop() === 0) every(pause, listener.accept);
@@ -165,9 +161,6 @@ function share(worker, server, handle, release) {
   handle.close = (...args) => {
     clearInterval(timer);
     worker.listeners.delete(listener);
-    // An app that only looked whether the port is free goes on to bind it in some other way.
-    // One that is on its way out leaves the port open, for connections to wait there.
-    if (!used && worker.state !== 'drain' && process.uptime() - sharedAt < 1) release();
     return close.apply(handle, args);
   };
 }

@@ -27,18 +27,16 @@ type trial struct {
 }
 
 // sharing says of each app that runs whether its old and new incarnations can run
-// side by side: those of workers can, and those whose sockets the agent holds.
-// It runs in the loop.
+// side by side: they can if the agent holds their sockets, or they are workers
+// that have bound none themselves. It runs in the loop.
 func (s *Supervisor) sharing() map[string]bool {
 	shares := map[string]bool{}
 	for _, a := range s.apps {
-		var running, shared, exclusive bool
 		for _, r := range a.rows {
-			running, exclusive = running || r.state.Running(), exclusive || r.state.Current.Exclusive
-			shared = shared || r.state.Current.Cluster || len(s.Sockets.Held(r.id)) > 0
-		}
-		if running || shared {
-			shares[a.Spec.Name] = shared && !exclusive
+			worker := r.state.Current.Cluster && !r.state.Current.Exclusive
+			if shared := worker || len(s.Sockets.Held(r.id)) > 0; shared || r.state.Running() {
+				shares[a.Spec.Name] = shares[a.Spec.Name] || shared
+			}
 		}
 	}
 	return shares
