@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -76,11 +77,7 @@ func (a *agent) Succeed(program string, caller *net.UnixConn) {
 // giveWay carries out the successions that were asked for. It returns only if
 // this agent stays.
 func (a *agent) giveWay() (err error) {
-	// While a slow command holds it up, a user can still look, and stop what that waits for.
-	asking := time.Now()
-	a.server.Await(drainPatience)
-	// From here on, callers wait in the socket's backlog.
-	a.server.Drain(max(drainPatience-time.Since(asking), lastWords))
+	a.finishCommands()
 	a.mu.Lock()
 	asked := a.successions
 	a.successions = nil
@@ -98,6 +95,19 @@ func (a *agent) giveWay() (err error) {
 		server.Reply(s.caller, a.Describe(), err)
 	}
 	return a.serve()
+}
+
+// finishCommands lets those in progress end. While a slow one does, a user can
+// still look, and stop what it waits for. Afterwards callers wait in the socket's backlog.
+func (a *agent) finishCommands() {
+	deadline := time.Now().Add(drainPatience)
+	ctx, cancel := context.WithDeadline(a.stopAsked, deadline)
+	defer cancel()
+	if a.server.Await(ctx); ctx.Err() != nil {
+		a.server.Drain(lastWords)
+	} else {
+		a.server.Drain(max(time.Until(deadline), lastWords))
+	}
 }
 
 // update replaces the agent's program in place. It returns only if that fails.

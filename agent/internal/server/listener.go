@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"net/http"
@@ -62,13 +63,19 @@ func (s *Server) begin() *sync.WaitGroup {
 	return s.requests
 }
 
-// Await waits at most patience for the requests in progress, and goes on answering others.
-func (s *Server) Await(patience time.Duration) (done bool) {
-	s.mu.Lock()
-	begun := s.requests
-	s.requests = new(sync.WaitGroup)
-	s.mu.Unlock()
-	return waitAtMost(patience, begun)
+// Await waits for the requests in progress, and goes on answering others. It
+// gives up when ctx ends.
+func (s *Server) Await(ctx context.Context) {
+	const brief = time.Second
+	// During a long wait, other slow requests may have begun.
+	for took := brief; took >= brief && ctx.Err() == nil; {
+		s.mu.Lock()
+		begun, since := s.requests, time.Now()
+		s.requests = new(sync.WaitGroup)
+		s.mu.Unlock()
+		wait(ctx, begun)
+		took = time.Since(since)
+	}
 }
 
 // Drain stops accepting, and waits at most patience for the requests that were
@@ -76,10 +83,12 @@ func (s *Server) Await(patience time.Duration) (done bool) {
 func (s *Server) Drain(patience time.Duration) (done bool) {
 	s.listener.Close()
 	<-s.stopped
-	return waitAtMost(patience, &s.open)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return wait(ctx, &s.open)
 }
 
-func waitAtMost(patience time.Duration, work *sync.WaitGroup) (done bool) {
+func wait(ctx context.Context, work *sync.WaitGroup) (done bool) {
 	idle := make(chan struct{})
 	go func() {
 		work.Wait()
@@ -88,7 +97,7 @@ func waitAtMost(patience time.Duration, work *sync.WaitGroup) (done bool) {
 	select {
 	case <-idle:
 		return true
-	case <-time.After(patience):
+	case <-ctx.Done():
 		return false
 	}
 }
