@@ -24,6 +24,7 @@ const (
 	PathEndings   = "/v1/endings"   // []Ending
 	PathHistory   = "/v1/history"   // []History
 	PathEnv       = "/v1/env"       // []Environment
+	PathShells    = "/v1/shells"    // []Environment
 )
 
 // PathEvents sends each [Event] as a line, for as long as the agent runs. The

@@ -106,11 +106,9 @@ type Exit struct {
 	Reason policy.Reason `json:"reason"`
 }
 
-// An Environment is the variables that a row's next spawn would get.
+// An Environment is the variables that a row's next spawn would get, or one layer of them.
 type Environment struct {
 	ID   int      `json:"id"`
 	Name string   `json:"name"`
 	Env  spec.Env `json:"env"`
-	// Shell is their lowest layer: the stored environment of whoever started the app.
-	Shell spec.Env `json:"shell"`
 }

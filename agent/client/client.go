@@ -90,6 +90,11 @@ func (c *Client) Env(ctx context.Context, targets ...string) ([]api.Environment,
 	return get[[]api.Environment](ctx, c, api.PathEnv, targets)
 }
 
+// Shells returns the lowest layer of each targeted row's environment: that of whoever started it.
+func (c *Client) Shells(ctx context.Context, targets ...string) ([]api.Environment, error) {
+	return get[[]api.Environment](ctx, c, api.PathShells, targets)
+}
+
 // Endings lists the last 20 endings of each targeted app, oldest first.
 func (c *Client) Endings(ctx context.Context, targets ...string) ([]api.Ending, error) {
 	return get[[]api.Ending](ctx, c, api.PathEndings, targets)

@@ -58,7 +58,7 @@ func locate(script, cwd, base, userHome string) string {
 			return path
 		}
 	}
-	if script == "." || strings.Contains(script, "/") && !hasSpace(script) {
+	if script == "." || script == ".." || strings.Contains(script, "/") && !hasSpace(script) {
 		return absolute(script, cwd, userHome)
 	}
 	return script

@@ -12,6 +12,8 @@ import (
 // TimeFormat is the format of the time setting.
 const TimeFormat = "YYYY-MM-DDTHH:mm:ss"
 
+const objectOpening = `{"message":"`
+
 // A Style is how one stream's lines are decorated. The zero Style leaves them as they are.
 type Style struct {
 	Format string // of the time, for [AppendStamp]
@@ -30,7 +32,7 @@ func (s *Style) Plain() bool { return s.Format == "" && !s.JSON }
 func (s *Style) AppendOpening(dst []byte, t time.Time) []byte {
 	switch {
 	case s.JSON:
-		return append(dst, `{"message":"`...)
+		return append(dst, objectOpening...)
 	case s.Format == "" || t.IsZero():
 		return dst
 	}
@@ -67,6 +69,12 @@ func (s *Style) AppendClosing(dst []byte, t time.Time) []byte {
 	dst = strconv.AppendInt(append(dst, stream...), int64(s.ID), 10)
 	dst = appendEscaped(append(dst, `,"app_name":"`...), []byte(s.App))
 	return append(dst, "\"}\n"...)
+}
+
+// MayBeObject reports whether a line, of which this is the start, opens as JSON ones do.
+func MayBeObject(start []byte) bool {
+	n := min(len(start), len(objectOpening))
+	return string(start[:n]) == objectOpening[:n]
 }
 
 // WholeCharacters returns text without a last character that lacks its end.

@@ -35,6 +35,7 @@ func Routes(agent Agent, apps *supervisor.Supervisor) http.Handler {
 	look(mux, api.PathRows, apps.Rows)
 	look(mux, api.PathApps, apps.Apps)
 	look(mux, api.PathEnv, apps.Env)
+	look(mux, api.PathShells, apps.Shells)
 	look(mux, api.PathEndings, apps.Endings)
 	look(mux, api.PathHistory, apps.History)
 	mux.Handle("GET "+api.PathEvents, streamEvents(apps))

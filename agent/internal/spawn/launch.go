@@ -50,6 +50,9 @@ func (s *Spawner) prepare(plan Plan, who *account.Account) (*launch, error) {
 		return l, fmt.Errorf("cannot make the pipe for standard input: %w", err)
 	}
 	l.files = []int{stdin}
+	if who != nil {
+		_ = syscall.Fchown(stdin, who.UID(), -1) // it only lets the app open /dev/stdin
+	}
 	stdout, stderr, err := s.Logs.Ends(plan.Marker.ID)
 	if err == nil {
 		l.files = append(l.files, stdout, stderr)

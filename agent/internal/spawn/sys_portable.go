@@ -41,7 +41,7 @@ func Socketpair(kind int) ([2]int, error) {
 
 // silentInput returns a pipe that never ends, as its reader is also its writer.
 func silentInput() (int, error) {
-	path := filepath.Join(os.TempDir(), "3pm-"+rand.Text())
+	path := "/tmp/3pm-" + rand.Text() // the agent may outlive its TMPDIR
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
 		return 0, err
 	}

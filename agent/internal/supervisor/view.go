@@ -79,9 +79,16 @@ func (s *Supervisor) Env(targets []string) ([]api.Environment, error) {
 		if env == nil { // a missing script does not spoil the environment
 			return nil, invalid(plan.Spec.Name, err)
 		}
-		envs[i] = api.Environment{ID: plan.Marker.ID, Name: plan.Spec.Name, Env: env, Shell: plan.Shell}
+		envs[i] = api.Environment{ID: plan.Marker.ID, Name: plan.Spec.Name, Env: env}
 	}
 	return envs, err
+}
+
+// Shells returns the stored shell of each targeted row.
+func (s *Supervisor) Shells(targets []string) ([]api.Environment, error) {
+	return look(s, targets, func(r *row) api.Environment {
+		return api.Environment{ID: r.id, Name: r.app.Spec.Name, Env: *r.app.Shell}
+	})
 }
 
 func look[T any](s *Supervisor, targets []string, view func(*row) T) (views []T, err error) {

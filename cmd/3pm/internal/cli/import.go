@@ -77,14 +77,15 @@ func (p *program) importDump(ctx context.Context, path string) error {
 		}
 		added.Rows = append(added.Rows, result.Rows...)
 	}
-	added.Notices = switchAdvice(running, stopped)
+	added.Notices = switchAdvice(running, stopped, len(listed) == 0)
 	return p.report(added, failed)
 }
 
-// switchAdvice says how to start what ran under pm2, and nothing else.
-func switchAdvice(running, stopped []string) (lines []string) {
+// switchAdvice says how to start what ran under pm2, and nothing else. alone
+// says that no other app is listed.
+func switchAdvice(running, stopped []string, alone bool) (lines []string) {
 	if len(running) > 0 {
-		if len(stopped) == 0 {
+		if alone && len(stopped) == 0 {
 			running = []string{"all"}
 		}
 		lines = append(lines, "The apps are stopped. To switch: pm2 kill && 3pm start "+shellquote.Join(running...))

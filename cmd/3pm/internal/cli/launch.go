@@ -151,7 +151,11 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 	if err != nil {
 		return err
 	}
-	changed, err := p.changedInFiles(ctx, l, slices.DeleteFunc(listed, func(app api.App) bool {
+	stored, err := p.agent.Shells(ctx, targets...)
+	if err != nil {
+		return err
+	}
+	changed, err := l.changedInFiles(stored, slices.DeleteFunc(listed, func(app api.App) bool {
 		return app.Origin.File == "" || plan.starts(app.Spec.Name)
 	}))
 	if err != nil {
@@ -165,9 +169,13 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 
 // changedInFiles reads the files of listed apps again, and returns the apps that
 // differ, with the flags laid over them.
-func (p *program) changedInFiles(ctx context.Context, l *launch, listed []api.App) ([]api.App, error) {
+func (l *launch) changedInFiles(stored []api.Environment, listed []api.App) ([]api.App, error) {
 	// What a script took from process.env at the start must not be lost for want of it now.
-	apps, err := ecosystem.Reread(listed, func(app string) spec.Env { return p.storedShell(ctx, app).With(l.caller.shell) })
+	shells := map[string]spec.Env{}
+	for _, row := range stored {
+		shells[row.Name] = row.Env.With(l.caller.shell)
+	}
+	apps, err := ecosystem.Reread(listed, shells)
 	if err != nil {
 		return nil, err
 	}
@@ -178,14 +186,6 @@ func (p *program) changedInFiles(ctx context.Context, l *launch, listed []api.Ap
 		}
 	}
 	return l.caller.overlay(changed)
-}
-
-// storedShell returns the shell of a listed app, or nil.
-func (p *program) storedShell(ctx context.Context, app string) spec.Env {
-	if rows, _ := p.agent.Env(ctx, app); len(rows) > 0 { // the command itself meets any error again
-		return rows[0].Shell
-	}
-	return nil
 }
 
 // withoutStarted narrows targets to the apps that the plan does not start.
@@ -225,8 +225,8 @@ func (p *program) check(ctx context.Context, request api.StartRequest) error {
 		err := checkRunnable(app, request.Shell)
 		if err != nil && request.ShellUpdate != api.ShellReplace {
 			// The stored PATH may have what the caller's lacks, as under cron.
-			if stored := p.storedShell(ctx, name); stored != nil {
-				err = checkRunnable(app, stored)
+			if stored, _ := p.agent.Shells(ctx, name); len(stored) > 0 {
+				err = checkRunnable(app, stored[0].Env)
 			}
 		}
 		if err != nil {

@@ -52,13 +52,13 @@ func (p *program) logsCommand() *cobra.Command {
 	flags.BoolVar(&options.raw, "raw", false, "leave out the id and name before each line")
 	flags.BoolVar(&options.json, "json", false, "print one JSON object for each line")
 	flags.StringVar(&options.timestamp, "timestamp", "", "put the time, in this `format`, before each new line")
-	flags.BoolP("follow", "f", true, "") // a habit from tail
-	hide(flags, "follow")
+	follow := flags.BoolP("follow", "f", true, "go on to print new lines")
 	flags.Lookup("timestamp").NoOptDefVal = logline.TimeFormat
 	return p.lookAtTargets(cmd, func(ctx context.Context, targets []string) error {
 		if options.lines < 0 {
 			return misusef("--lines: must be 0 or more, not %d", options.lines)
 		}
+		options.nostream = options.nostream || !*follow
 		// A reader that has seen enough, such as head, is no failure.
 		signal.Ignore(syscall.SIGPIPE)
 		if err := p.logs(ctx, targets, options); !errors.Is(err, syscall.EPIPE) {

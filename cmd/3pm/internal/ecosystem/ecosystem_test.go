@@ -147,15 +147,14 @@ func TestRereadDropsWhatTheFileDropped(t *testing.T) {
 	if err := os.WriteFile(path, []byte("[[apps]]\nname = 'api'\nscript = 'b.js'\nprofiles.dev.env.E = 1"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	noShell := func(string) spec.Env { return nil }
-	apps, err := Reread(listed[:1], noShell)
+	apps, err := Reread(listed[:1], nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(spec.Env{"E": "1"}, apps[0].Spec.Env); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := Reread(listed, noShell); err == nil || !strings.Contains(err.Error(), `no app is named "worker"`) {
+	if _, err := Reread(listed, nil); err == nil || !strings.Contains(err.Error(), `no app is named "worker"`) {
 		t.Errorf("for an app that left the file, got %v", err)
 	}
 }

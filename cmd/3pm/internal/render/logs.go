@@ -71,7 +71,7 @@ func (p *prefixed) Write(data []byte) (int, error) {
 		if l.open != p {
 			l.EndLine()
 			l.open, p.style = p, p.usual
-			if p.hasObjects && line[0] == '{' {
+			if p.hasObjects && logline.MayBeObject(line) {
 				p.style = logline.Style{}
 			}
 			_, _ = l.out.Write(p.style.AppendOpening(append(l.out.AvailableBuffer(), p.prefix...), l.Now)) // errors stick

@@ -37,10 +37,10 @@ func TestStyledLinesSurviveAnySplit(t *testing.T) {
 }
 
 func TestPlainLinesAmongObjectsBecomeObjects(t *testing.T) {
-	const object = `{"message":"old","timestamp":null,"type":"out","process_id":0,"app_name":"a"}` + "\n"
+	const object = `{"message":"{old","timestamp":null,"type":"out","process_id":0,"app_name":"a"}` + "\n"
 	var out bytes.Buffer
 	lines := NewLines(&out, plain())
-	_, err := io.WriteString(lines.StyledWriter("", Green, logline.Style{JSON: true, App: "a"}, true), "old\n"+object)
+	_, err := io.WriteString(lines.StyledWriter("", Green, logline.Style{JSON: true, App: "a"}, true), "{old\n"+object)
 	if err := errors.Join(err, lines.Flush()); err != nil || out.String() != object+object {
 		t.Errorf("got %q (%v), want %q twice", &out, err, object)
 	}
