@@ -78,9 +78,26 @@ func yamlError(err error) error {
 // decodeTOML reads 3pm's own format.
 func decodeTOML(text []byte) (table, error) {
 	var document table
-	err := toml.Unmarshal(text, &document)
+	err := toml.Unmarshal(quoteDecimals(text), &document)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		return nil, fmt.Errorf("line %d: %s", syntax.Position.Line, syntax.Message)
 	}
 	return document, err
+}
+
+// quoteDecimals makes text of TOML's decimals that end in 0, or the version 3.10
+// would reach an app as 3.1. Settings that want a number take it as text too.
+func quoteDecimals(text []byte) []byte {
+	const (
+		str     = `"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'`
+		comment = `#[^\n]*`
+		word    = `[\w.:+-]+`
+	)
+	if !regexp.MustCompile(`\.\d*0\b`).Match(text) { // much faster than telling tokens apart
+		return text
+	}
+	decimal := regexp.MustCompile(`^-?\d+\.\d*0$`)
+	return regexp.MustCompile(`(?s)`+str+`|`+comment+`|`+word).ReplaceAllFunc(text, func(token []byte) []byte {
+		return decimal.ReplaceAll(token, []byte(`"$0"`))
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -87,6 +88,29 @@ func TestAValueOfSeveralLinesHasNoCarriageReturns(t *testing.T) {
 	_, apps := load(t, write(t, "[[apps]]\r\nscript = '''\r\necho a\r\nsleep 5'''\r\n"), "")
 	if got, want := apps[0].Spec.Script, "echo a\nsleep 5"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestADecimalReachesTheAppAsWritten(t *testing.T) {
+	_, apps := load(t, write(t, `[[apps]]
+script = "a.py" # isn't 2.0
+args = [3.10, -1.0, 0.5]
+max_cpu_percent = 50.0
+kill_timeout = 1500.0
+[apps.env]
+PYTHON = 3.10
+BASIC = "a \" 1.0 # \\"
+LITERAL = 'a 1.0 \'
+LONG = """a "1.0" \""" 2.0""""
+RAW = '''a ' 1.0''''
+LAST=2.0`), "")
+	want := apps[0].Spec
+	want.Args, want.MaxCPUPercent, want.KillTimeout = spec.Words{"3.10", "-1.0", "0.5"}, 50, spec.Duration(1500*time.Millisecond)
+	want.Env = spec.Env{
+		"PYTHON": "3.10", "BASIC": `a " 1.0 # \`, "LITERAL": `a 1.0 \`, "LONG": `a "1.0" """ 2.0"`, "RAW": "a ' 1.0'", "LAST": "2.0",
+	}
+	if diff := cmp.Diff(want, apps[0].Spec); diff != "" {
+		t.Error(diff)
 	}
 }
 
