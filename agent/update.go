@@ -22,6 +22,8 @@ const (
 	// drainPatience is how long the commands in progress may hold up a
 	// hand-over. What they began is carried on either way.
 	drainPatience = 75 * time.Second
+	// longestPause is how long callers are kept waiting for those commands at a time.
+	longestPause = time.Second
 	// programNotice tells a detached agent's parent what to start after a crash.
 	programNotice = "PROGRAM="
 )
@@ -77,7 +79,9 @@ func (a *agent) Succeed(program string, caller *net.UnixConn) {
 // giveWay carries out the successions that were asked for. It returns only if
 // this agent stays.
 func (a *agent) giveWay() (err error) {
-	a.finishCommands()
+	if err := a.finishCommands(); err != nil {
+		return err
+	}
 	a.mu.Lock()
 	asked := a.successions
 	a.successions = nil
@@ -87,6 +91,8 @@ func (a *agent) giveWay() (err error) {
 	}
 	if last := asked[len(asked)-1]; last.program == "" {
 		err = a.yield(last.caller)
+	} else if a.stopAsked.Err() != nil {
+		err = api.Errorf(api.KindUnavailable, "the agent was asked to stop, and was not updated")
 	} else {
 		err = updateError(last.program, a.update(last.program, asked))
 	}
@@ -97,17 +103,20 @@ func (a *agent) giveWay() (err error) {
 	return a.serve()
 }
 
-// finishCommands lets those in progress end. While a slow one does, a user can
-// still look, and stop what it waits for. Afterwards callers wait in the socket's backlog.
-func (a *agent) finishCommands() {
-	deadline := time.Now().Add(drainPatience)
-	ctx, cancel := context.WithDeadline(a.stopAsked, deadline)
+// finishCommands lets those in progress end, while later callers wait in the
+// socket's backlog. If one is slow the agent answers again until it has ended, so
+// that a user can look, and stop what it waits for.
+func (a *agent) finishCommands() error {
+	ctx, cancel := context.WithTimeout(a.stopAsked, drainPatience)
 	defer cancel()
-	if a.server.Await(ctx); ctx.Err() != nil {
-		a.server.Drain(lastWords)
-	} else {
-		a.server.Drain(max(time.Until(deadline), lastWords))
+	for !a.server.Drain(longestPause) && ctx.Err() == nil {
+		slow := a.server
+		if err := a.serve(); err != nil {
+			return err
+		}
+		slow.Await(ctx)
 	}
+	return nil
 }
 
 // update replaces the agent's program in place. It returns only if that fails.

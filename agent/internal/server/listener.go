@@ -18,22 +18,17 @@ type Server struct {
 	listener *net.UnixListener
 	stopped  chan struct{}
 	open     sync.WaitGroup // connections and handlers
-	log      *slog.Logger
-
-	mu       sync.Mutex
-	requests *sync.WaitGroup // those that began since the last Await
 }
 
 // Serve starts answering on the listener, which it takes over.
 func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *Server {
-	s := &Server{listener: listener, stopped: make(chan struct{}), log: log, requests: new(sync.WaitGroup)}
+	s := &Server{listener: listener, stopped: make(chan struct{})}
 	server := &http.Server{
 		// A handler that takes its connection over is awaited too, or an update
 		// could miss a second caller.
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			s.open.Add(1)
 			defer s.open.Done()
-			defer s.begin().Done()
 			handler.ServeHTTP(w, r)
 		}),
 		ReadTimeout: readTimeout,
@@ -56,28 +51,6 @@ func Serve(listener *net.UnixListener, handler http.Handler, log *slog.Logger) *
 	return s
 }
 
-func (s *Server) begin() *sync.WaitGroup {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.requests.Add(1)
-	return s.requests
-}
-
-// Await waits for the requests in progress, and goes on answering others. It
-// gives up when ctx ends.
-func (s *Server) Await(ctx context.Context) {
-	const brief = time.Second
-	// During a long wait, other slow requests may have begun.
-	for took := brief; took >= brief && ctx.Err() == nil; {
-		s.mu.Lock()
-		begun, since := s.requests, time.Now()
-		s.requests = new(sync.WaitGroup)
-		s.mu.Unlock()
-		wait(ctx, begun)
-		took = time.Since(since)
-	}
-}
-
 // Drain stops accepting, and waits at most patience for the requests that were
 // accepted. Unlike [http.Server.Shutdown], it answers those not yet read.
 func (s *Server) Drain(patience time.Duration) (done bool) {
@@ -85,13 +58,14 @@ func (s *Server) Drain(patience time.Duration) (done bool) {
 	<-s.stopped
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	return wait(ctx, &s.open)
+	return s.Await(ctx)
 }
 
-func wait(ctx context.Context, work *sync.WaitGroup) (done bool) {
+// Await goes on waiting for the requests that outlasted [Server.Drain], until ctx ends.
+func (s *Server) Await(ctx context.Context) (done bool) {
 	idle := make(chan struct{})
 	go func() {
-		work.Wait()
+		s.open.Wait()
 		close(idle)
 	}()
 	select {
