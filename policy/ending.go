@@ -23,7 +23,7 @@ const (
 	ReasonWatch    Reason = "watch"    // a file changed
 	ReasonCron     Reason = "cron"     // its schedule came round
 	ReasonReload   Reason = "reload"   // a replacement took over
-	ReasonUnready  Reason = "unready"  // it was a replacement, and not ready in time
+	ReasonUnready  Reason = "unready"  // it was a replacement, and did not become ready
 	ReasonUser     Reason = "user"     // a command ended it
 	ReasonShutdown Reason = "shutdown" // the agent shut down
 )
@@ -94,6 +94,9 @@ func (c Cause) headline() string {
 		}
 		return "oom"
 	case ReasonUnready:
+		if c.Detail != "" {
+			return "not ready"
+		}
 		return "not ready within reload_timeout"
 	default:
 		return string(c.Reason)

@@ -118,10 +118,13 @@ func (w *world) movesOf(b *body) []func() {
 			func() { w.tell(Listening{b.gen}) },
 			func() { w.probe(b, pick(w.t, "fault", "", "refused")) },
 			func() {
-				if slices.Contains(b.words, WordDrain) {
+				switch {
+				case slices.Contains(b.words, WordDrain):
 					w.tell(Drained{b.gen})
-				} else if pick(w.t, "port in use", false, false, true) {
+				case pick(w.t, "port in use", false, false, true):
 					w.step(ListenFailed{b.gen, "in use"})
+				case pick(w.t, "socket of its own", false, false, true):
+					w.step(Bound{b.gen})
 				}
 			},
 		}

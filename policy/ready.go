@@ -35,7 +35,7 @@ func (e ListenFailed) apply(t *step) {
 	}
 	t.LastFailure = SpawnFailed(e)
 	if i == &t.Other {
-		t.end(i, Cause{Reason: ReasonUnready})
+		t.end(i, Cause{Reason: ReasonUnready, Detail: clip(e.Error)})
 	}
 }
 

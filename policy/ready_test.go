@@ -24,6 +24,14 @@ func TestTheFirstPassMeansReadyAndFailuresInARowTrip(t *testing.T) {
 	}
 }
 
+func TestAReplacementWithoutItsPortSaysSo(t *testing.T) {
+	r := onlineRow(t, spec.Patch{"exec_mode": "cluster"})
+	r.feed(Reload{}, Spawned{Gen: 2, Cluster: true}, ListenFailed{2, "cannot listen on :80"})
+	if got := r.Other.Cause.String(); got != "not ready: cannot listen on :80" {
+		t.Errorf("the cause is %q", got)
+	}
+}
+
 func TestAGuardWindowForgivesAPeakButNotALastingExcess(t *testing.T) {
 	for _, high := range []Event{leak(1), spin(1)} {
 		r := onlineRow(t, guarded(spec.Patch{"guard_window": "5s"}))

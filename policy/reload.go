@@ -1,8 +1,9 @@
 package policy
 
 // A row that does not serve has no request to lose, and is simply restarted.
+// So is a worker with a socket of its own, which a replacement could not hold beside it.
 func (Reload) apply(t *step) {
-	if !t.Current.online() || t.Other.Gen != 0 {
+	if !t.Current.online() || t.Other.Gen != 0 || t.Current.Exclusive {
 		Restart{ReasonUser}.apply(t)
 		return
 	}

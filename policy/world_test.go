@@ -196,7 +196,7 @@ func (w *world) command(event Event) {
 	case Restart:
 		restarts = true
 	case Reload:
-		w.reloading = s.Status() == Online && len(w.bodies) == 1
+		w.reloading = s.Status() == Online && len(w.bodies) == 1 && !s.Current.Exclusive
 		restarts = !w.reloading
 	case Trigger:
 		restarts = !w.dormant && (s.Wanted || w.lastGen > 0)

@@ -92,7 +92,8 @@ function divertListen(send, received) {
     const [host, port, , , fd, flags] = args;
     if (this._handle || typeof fd === 'number' || !port || !process.connected) return bindAndListen.apply(this, args);
     if (port < 0 || exclusive.has(this)) { // the port of a Unix socket is -1
-      send({ cmd: 'NODE_3PM_BOUND' });
+      const isPerProcess = port < 0 && host.split(/\D+/).includes(String(process.pid));
+      if (!isPerProcess) send({ cmd: 'NODE_3PM_BOUND' });
       return bindAndListen.apply(this, args);
     }
     const request = ++lastRequest;

@@ -81,6 +81,9 @@ func (s *Supervisor) roll(t *trial) {
 // takeTurn reloads the row whose turn has come, unless the trial has ended meanwhile.
 func (s *Supervisor) takeTurn(t *trial) {
 	if t.outcome == policy.Pending {
+		if t.turn().state.Current.Exclusive {
+			t.op.notice(t.app.Spec.Name + " binds a Unix socket or an exclusive port itself, so for each worker that does, its reload is a restart")
+		}
 		t.turn().tried = true
 		s.step(t.turn(), policy.Reload{})
 		s.roll(t)
