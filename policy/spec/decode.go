@@ -72,6 +72,8 @@ func wrong(value any, want string) error {
 		got = "a list"
 	case reflect.Map:
 		got = "a table"
+	case reflect.Struct: // the only one that a file can hold
+		got = "a date or time"
 	case reflect.Invalid:
 		got = "null"
 	default:

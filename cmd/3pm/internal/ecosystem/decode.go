@@ -85,7 +85,7 @@ func decodeTOML(text []byte) (table, error) {
 	return document, err
 }
 
-// quoteDecimals makes text of TOML's decimals that end in 0, or the version 3.10
+// quoteDecimals makes text of TOML's decimals, or the version 3.10
 // would reach an app as 3.1. Settings that want a number take it as text too.
 func quoteDecimals(text []byte) []byte {
 	const (
@@ -93,10 +93,10 @@ func quoteDecimals(text []byte) []byte {
 		comment = `#[^\n]*`
 		word    = `[\w.:+-]+`
 	)
-	if !regexp.MustCompile(`\.\d*0\b`).Match(text) { // much faster than telling tokens apart
+	if !regexp.MustCompile(`\.\d`).Match(text) { // much faster than telling tokens apart
 		return text
 	}
-	decimal := regexp.MustCompile(`^-?\d+\.\d*0$`)
+	decimal := regexp.MustCompile(`^[+-]?(0|[1-9]\d*)\.\d+$`)
 	return regexp.MustCompile(`(?s)`+str+`|`+comment+`|`+word).ReplaceAllFunc(text, func(token []byte) []byte {
 		return decimal.ReplaceAll(token, []byte(`"$0"`))
 	})
