@@ -46,7 +46,7 @@ func (l *Lines) EndLine() {
 		return
 	}
 	p.writeText(p.held)
-	l.open, p.held = nil, nil
+	l.open, p.held, p.begun = nil, nil, false
 	if l.screen.Terminal && !p.style.JSON {
 		_, _ = l.out.WriteString("\x1b[0m") // an app's colours end with its line
 	}
@@ -56,13 +56,17 @@ func (l *Lines) EndLine() {
 // Flush writes what is buffered.
 func (l *Lines) Flush() error { return l.out.Flush() }
 
+// longestObject is above any that the agent writes: 256 KiB of text, each byte escaped as six.
+const longestObject = 2 << 20
+
 type prefixed struct {
 	lines      *Lines
 	prefix     string
 	usual      logline.Style
 	hasObjects bool
-	style      logline.Style // of the line that is open
-	held       []byte        // the start of a character, which cannot be escaped without its end
+	begun      bool          // some of the open line has been written
+	style      logline.Style // of that line
+	held       []byte        // the start of a character or an object, which cannot be told without its end
 }
 
 func (p *prefixed) Write(data []byte) (int, error) {
@@ -70,15 +74,15 @@ func (p *prefixed) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
 		if l.open != p {
 			l.EndLine()
-			l.open, p.style = p, p.usual
-			if p.hasObjects && logline.MayBeObject(line) {
-				p.style = logline.Style{}
-			}
-			_, _ = l.out.Write(p.style.AppendOpening(append(l.out.AvailableBuffer(), p.prefix...), l.Now)) // errors stick
+			l.open = p
 		}
 		text, whole := bytes.CutSuffix(line, []byte("\n"))
 		if len(p.held) > 0 {
 			text = append(p.held, text...)
+		}
+		if p.hasObjects && !p.begun && !whole && len(text) < longestObject {
+			p.held = append(p.held[:0], text...)
+			continue
 		}
 		ready := logline.WholeCharacters(text)
 		p.writeText(ready)
@@ -95,6 +99,12 @@ func (p *prefixed) Write(data []byte) (int, error) {
 
 func (p *prefixed) writeText(text []byte) {
 	l := p.lines
+	if !p.begun {
+		if p.begun, p.style = true, p.usual; p.hasObjects && logline.IsObject(text) {
+			p.style = logline.Style{}
+		}
+		_, _ = l.out.Write(p.style.AppendOpening(append(l.out.AvailableBuffer(), p.prefix...), l.Now)) // errors stick
+	}
 	text = p.style.AppendText(l.out.AvailableBuffer(), text)
 	if l.screen.Terminal {
 		text = []byte(EscapeLog(string(text)))

@@ -2,8 +2,6 @@ package render
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"slices"
 	"testing"
 	"time"
@@ -36,12 +34,24 @@ func TestStyledLinesSurviveAnySplit(t *testing.T) {
 	}
 }
 
-func TestPlainLinesAmongObjectsBecomeObjects(t *testing.T) {
-	const object = `{"message":"{old","timestamp":null,"type":"out","process_id":0,"app_name":"a"}` + "\n"
-	var out bytes.Buffer
-	lines := NewLines(&out, plain())
-	_, err := io.WriteString(lines.StyledWriter("", Green, logline.Style{JSON: true, App: "a"}, true), "{old\n"+object)
-	if err := errors.Join(err, lines.Flush()); err != nil || out.String() != object+object {
-		t.Errorf("got %q (%v), want %q twice", &out, err, object)
+func TestOlderLinesAmongObjectsBecomeObjects(t *testing.T) {
+	const (
+		rest = `","timestamp":null,"type":"out","process_id":0,"app_name":"a"}` + "\n"
+		log  = "{old\n" + `{"message":"own"}` + "\n" + `{"message":"new` + rest + `{"message":"cut`
+		want = `{"message":"{old` + rest + `{"message":"{\"message\":\"own\"}` + rest + `{"message":"new` + rest + `{"message":"{\"message\":\"cut` + rest
+	)
+	for _, size := range []int{1, 7, len(log)} {
+		var out bytes.Buffer
+		lines := NewLines(&out, plain())
+		w := lines.StyledWriter("", Green, logline.Style{JSON: true, App: "a"}, true)
+		for piece := range slices.Chunk([]byte(log), size) {
+			if _, err := w.Write(piece); err != nil {
+				t.Fatal(err)
+			}
+		}
+		lines.EndLine()
+		if err := lines.Flush(); err != nil || out.String() != want {
+			t.Errorf("in pieces of %d: got %q (%v), want %q", size, &out, err, want)
+		}
 	}
 }
