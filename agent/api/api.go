@@ -83,13 +83,24 @@ type App struct {
 
 // An Origin is what it takes to read an app's description again.
 type Origin struct {
-	Base        string `json:"base,omitempty"`    // the absolute folder at which relative paths start
-	File        string `json:"file,omitempty"`    // the ecosystem file's absolute path
-	Profile     string `json:"profile,omitempty"` // the profile chosen in it
+	Base    string `json:"base,omitempty"`    // the absolute folder at which relative paths start
+	File    string `json:"file,omitempty"`    // the ecosystem file's absolute path
+	Profile string `json:"profile,omitempty"` // the profile chosen in it
+	// Entry is the app's name in the file, if it is listed under another.
+	Entry       string `json:"entry,omitempty"`
 	NameDerived bool   `json:"name_derived,omitempty"`
 	// PM2 says that the app was described for pm2. Under wait_ready, a command
 	// that starts it then answers once it is ready.
 	PM2 bool `json:"pm2,omitempty"`
+}
+
+// Renamed returns the origin of an app that gives up the name old.
+func (o Origin) Renamed(old string) Origin {
+	if o.File != "" && o.Entry == "" {
+		o.Entry = old
+	}
+	o.NameDerived = false
+	return o
 }
 
 // A StartRequest adds apps. One whose name exists has its spec replaced and is

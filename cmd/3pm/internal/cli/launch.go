@@ -56,9 +56,13 @@ func (p *program) launching(cmd *cobra.Command, run func(context.Context, *launc
 
 // warnOfFiles must follow the reading of the files' apps, which can add a warning.
 func (p *program) warnOfFiles(files ...*ecosystem.File) {
+	said := map[string]bool{} // a file may have been read once for each of its apps
 	for _, file := range files {
 		for _, warning := range file.Warnings() {
-			p.sayf("3pm: warning: %s", warning)
+			if !said[warning] {
+				p.sayf("3pm: warning: %s", warning)
+			}
+			said[warning] = true
 		}
 	}
 }
@@ -155,7 +159,7 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 	if err != nil {
 		return err
 	}
-	changed, err := l.changedInFiles(stored, slices.DeleteFunc(listed, func(app api.App) bool {
+	changed, err := p.changedInFiles(l, stored, slices.DeleteFunc(listed, func(app api.App) bool {
 		return app.Origin.File == "" || plan.starts(app.Spec.Name)
 	}))
 	if err != nil {
@@ -169,21 +173,26 @@ func (p *program) addTargets(ctx context.Context, l *launch, plan *plan, targets
 
 // changedInFiles reads the files of listed apps again, and returns the apps that
 // differ, with the flags laid over them.
-func (l *launch) changedInFiles(stored []api.Environment, listed []api.App) ([]api.App, error) {
+func (p *program) changedInFiles(l *launch, stored []api.Environment, listed []api.App) ([]api.App, error) {
 	// What a script took from process.env at the start must not be lost for want of it now.
 	shells := map[string]spec.Env{}
 	for _, row := range stored {
 		shells[row.Name] = row.Env.With(l.caller.shell)
 	}
-	apps, err := ecosystem.Reread(listed, shells)
+	apps, files, err := ecosystem.Reread(listed, shells)
 	if err != nil {
 		return nil, err
 	}
+	p.warnOfFiles(files...)
 	var changed []api.App
 	for i, app := range apps {
-		if len(spec.Diff(&listed[i].Spec, &app.Spec)) > 0 {
-			changed = append(changed, app)
+		if len(spec.Diff(&listed[i].Spec, &app.Spec)) == 0 {
+			continue
 		}
+		if name, named := l.patch["name"]; named && name != app.Spec.Name {
+			return nil, fmt.Errorf("%s has changed; take that in with --update-env, and then rename it with --name", describe(app))
+		}
+		changed = append(changed, app)
 	}
 	return l.caller.overlay(changed)
 }

@@ -2,7 +2,6 @@ package ecosystem
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"threepm/agent/api"
@@ -53,38 +52,6 @@ func (f *File) AppsAsStarted(listed []api.App) ([]api.App, error) {
 				apps[i] = variant
 			}
 		}
-	}
-	return apps, nil
-}
-
-// Reread returns the listed apps as their files describe them now, each with
-// the profile and base that it was started with. shells has each app's
-// environment by its name, which a file may read.
-func Reread(listed []api.App, shells map[string]spec.Env) ([]api.App, error) {
-	type reading struct {
-		shell spec.Env
-		apps  []api.App
-	}
-	last := map[api.Origin]reading{}
-	apps := make([]api.App, len(listed))
-	for i, old := range listed {
-		origin := api.Origin{File: old.Origin.File, Base: old.Origin.Base, Profile: old.Origin.Profile}
-		shell := shells[old.Spec.Name]
-		if read, known := last[origin]; !known || !maps.Equal(read.shell, shell) {
-			file, err := Load(origin.File, origin.Base, shell)
-			if err != nil {
-				return nil, err
-			}
-			if read.apps, err = file.Apps(origin.Profile); err != nil {
-				return nil, err
-			}
-			last[origin] = reading{shell, read.apps}
-		}
-		j := slices.IndexFunc(last[origin].apps, func(app api.App) bool { return app.Spec.Name == old.Spec.Name })
-		if j < 0 {
-			return nil, fmt.Errorf("%s: no app is named %q there now; put it back, or restart without --update-env", origin.File, old.Spec.Name)
-		}
-		apps[i] = last[origin].apps[j]
 	}
 	return apps, nil
 }

@@ -94,7 +94,7 @@ func TestAValueOfSeveralLinesHasNoCarriageReturns(t *testing.T) {
 func TestADecimalReachesTheAppAsWritten(t *testing.T) {
 	_, apps := load(t, write(t, `[[apps]]
 script = "a.py" # isn't 2.0
-args = [3.10, -1.0, 0.5]
+args = [+3.10, -1.0, 0.1234567890123456789]
 max_cpu_percent = 50.0
 kill_timeout = 1500.0
 [apps.env]
@@ -105,7 +105,7 @@ LONG = """a "1.0" \""" 2.0""""
 RAW = '''a ' 1.0''''
 LAST=2.0`), "")
 	want := apps[0].Spec
-	want.Args, want.MaxCPUPercent, want.KillTimeout = spec.Words{"3.10", "-1.0", "0.5"}, 50, spec.Duration(1500*time.Millisecond)
+	want.Args, want.MaxCPUPercent, want.KillTimeout = spec.Words{"+3.10", "-1.0", "0.1234567890123456789"}, 50, spec.Duration(1500*time.Millisecond)
 	want.Env = spec.Env{
 		"PYTHON": "3.10", "BASIC": `a " 1.0 # \`, "LITERAL": `a 1.0 \`, "LONG": `a "1.0" """ 2.0"`, "RAW": "a ' 1.0'", "LAST": "2.0",
 	}
@@ -128,6 +128,8 @@ func TestBadFiles(t *testing.T) {
 		app + "max_memory = '1G'":     `app "api": max_memory: unknown key; did you mean max_memory_restart?`,
 		app + "[apps.profile.dev]":    "profile: unknown key; did you mean profiles?",
 		app + "max_cpu_percent = nan": `app "api": max_cpu_percent: must be a finite number > 0`,
+		app + "env.A = 03.10":         "line 4: ",
+		app + "env.A = 2030-01-02":    "A must be text in quotes, not a date or time",
 		app + "deny_gpu = 3":          `app "api": deny_gpu: must be true or false`,
 		app + app:                     `duplicate name "api", in apps 1 and 2`,
 
@@ -171,14 +173,14 @@ func TestRereadDropsWhatTheFileDropped(t *testing.T) {
 	if err := os.WriteFile(path, []byte("[[apps]]\nname = 'api'\nscript = 'b.js'\nprofiles.dev.env.E = 1"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	apps, err := Reread(listed[:1], nil)
+	apps, _, err := Reread(listed[:1], nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(spec.Env{"E": "1"}, apps[0].Spec.Env); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := Reread(listed, nil); err == nil || !strings.Contains(err.Error(), `no app is named "worker"`) {
+	if _, _, err := Reread(listed, nil); err == nil || !strings.Contains(err.Error(), `no app is named "worker"`) {
 		t.Errorf("for an app that left the file, got %v", err)
 	}
 }

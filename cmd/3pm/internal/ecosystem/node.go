@@ -78,7 +78,7 @@ func nodeCommand(origin api.Origin, shell spec.Env) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, value := range env {
+	for name, value := range env.With(spec.Env{"PWD": origin.Base}) {
 		node.Env = append(node.Env, name+"="+value)
 	}
 	return node, nil
