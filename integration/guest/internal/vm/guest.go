@@ -16,8 +16,9 @@ import (
 	"threepm/integration/internal/harness"
 )
 
-// bootPatience bounds a boot, and a shutdown before it.
-const bootPatience = 4 * time.Minute
+// bootPatience bounds a boot, and a shutdown before it. On an overloaded host a
+// boot takes minutes.
+const bootPatience = 10 * time.Minute
 
 // A Guest is a running machine. It reaches no network, and its sshd is forwarded
 // to a loopback port. What it writes to its disk ends with it.
