@@ -25,7 +25,7 @@ func (e Spawned) apply(t *step) {
 	case i.ending(): // a stop came while there was nothing to signal
 		t.beginStop(i)
 		return
-	case i == &t.Other:
+	case i == &t.Other || i.Gen == t.Heir.Gen:
 		i.Deadline = t.now.Add(t.spec.ReloadTimeout.Std())
 	default:
 		i.Deadline = t.now.Add(t.spec.ListenTimeout.Std())

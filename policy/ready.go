@@ -59,7 +59,7 @@ func (e Probed) apply(t *step) {
 // owesReadiness reports whether an incarnation has yet to do something that its
 // spec asks. A worker that is to replace one that listens must also listen.
 func (t *step) owesReadiness(i *Incarnation) bool {
-	mustListen := i == &t.Other && i.Cluster && t.Current.Listening
+	mustListen := i == &t.Other && i.Cluster && t.Current.Listening || i.Gen == t.Heir.Gen && i.Cluster && t.Heir.MustListen
 	return t.spec.WaitReady && !i.SaidReady ||
 		t.spec.Health != nil && !i.Healthy ||
 		mustListen && !i.Listening
@@ -78,11 +78,16 @@ func (t *step) checkReady(i *Incarnation) {
 	t.do(Announce{Milestone: MilestoneOnline, Gen: i.Gen})
 }
 
-// readyTimedOut ends a replacement that is not ready in time. Any other
+// readyTimedOut ends a replacement or an heir that is not ready in time. Any other
 // incarnation is treated as if it had said ready, but must still be healthy.
 func (t *step) readyTimedOut(i *Incarnation) {
 	if i == &t.Other {
 		t.end(i, Cause{Reason: ReasonUnready})
+		return
+	}
+	if i.Gen == t.Heir.Gen {
+		t.charge(false)
+		t.endCurrent(Cause{Reason: ReasonUnready}, ThenRecover)
 		return
 	}
 	i.SaidReady, i.Presumed = true, t.spec.WaitReady && !i.SaidReady

@@ -32,6 +32,19 @@ func TestAReplacementWithoutItsPortSaysSo(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatAReloadRestartsMustListenAgain(t *testing.T) {
+	r := newRow(t, spec.Patch{"exec_mode": "cluster"})
+	r.feed(Start{}, Spawned{Gen: 1, Cluster: true}, Listening{1}, Bound{1}, Reload{}, Drained{1})
+	r.exit(Exit{})
+	r.feed(Spawned{Gen: 2, Cluster: true})
+	r.after(time.Minute, "SIGINT 2", Stopping)
+	r.exit(Exit{})
+	if got := r.StartOutcome(2, GoalSettled); got != EndedEarly {
+		t.Errorf("the outcome is %v, want a failure", got)
+	}
+	r.comeUp() // the next is an ordinary respawn
+}
+
 func TestAGuardWindowForgivesAPeakButNotALastingExcess(t *testing.T) {
 	for _, high := range []Event{leak(1), spin(1)} {
 		r := onlineRow(t, guarded(spec.Patch{"guard_window": "5s"}))

@@ -1,14 +1,16 @@
 package policy
 
-// A row that does not serve has no request to lose, and is simply restarted.
-// So is a worker with a socket of its own, which a replacement could not hold beside it.
 func (Reload) apply(t *step) {
-	if !t.Current.online() || t.Other.Gen != 0 || t.Current.Exclusive {
+	switch {
+	case !t.Current.online() || t.Other.Gen != 0: // a row that does not serve has no request to lose
 		Restart{ReasonUser}.apply(t)
-		return
+	case t.Current.Exclusive:
+		Restart{ReasonUser}.apply(t)
+		t.Heir = Heir{Gen: t.Gen + 1, MustListen: t.Current.Listening}
+	default:
+		t.Other = t.nextIncarnation()
+		t.Other.Standby = true
 	}
-	t.Other = t.nextIncarnation()
-	t.Other.Standby = true
 }
 
 func (Abandon) apply(t *step) { t.end(&t.Other, Cause{Reason: ReasonUser}) }

@@ -33,6 +33,8 @@ type State struct {
 	// Other is a reload's second incarnation: first the replacement and then,
 	// once the two have changed places, the one that it replaced.
 	Other Incarnation `json:"other,omitzero"`
+	// Heir is set by a reload that had to stop Current first.
+	Heir Heir `json:"heir,omitzero"`
 	// Then is what follows Current, once its end has begun.
 	Then Sequel `json:"then,omitzero"`
 	// RespawnAt is set while the row is waiting to restart.
@@ -91,6 +93,14 @@ type Incarnation struct {
 	// Exited is set once the leader has gone, and Exit then says how.
 	Exited bool `json:"exited,omitzero"`
 	Exit   Exit `json:"exit,omitzero"`
+}
+
+// An Heir is the incarnation that follows a worker which a reload could only
+// restart. It must become ready as a replacement must, or the reload would go on
+// to take every worker down.
+type Heir struct {
+	Gen        uint64 `json:"gen"`
+	MustListen bool   `json:"must_listen,omitzero"`
 }
 
 // A Phase is a stage in an incarnation's life. They come in this order.

@@ -48,7 +48,7 @@ func (e Trigger) apply(t *step) {
 }
 
 func (t *step) restart(cause Cause) {
-	t.Wanted, t.Dormant = true, false
+	t.Wanted, t.Dormant, t.Heir = true, false, Heir{}
 	t.newSeries()
 	t.end(&t.Other, cause)
 	if t.Current.Gen != 0 {
@@ -89,7 +89,7 @@ func (t *step) due(deadline Time) bool { return deadline != 0 && deadline <= t.n
 
 // halt brings the row to rest from any status.
 func (t *step) halt(reason Reason) {
-	t.Dormant = true
+	t.Dormant, t.Heir = true, Heir{}
 	t.end(&t.Other, Cause{Reason: reason})
 	switch {
 	case t.Current.Gen != 0:

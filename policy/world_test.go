@@ -25,6 +25,7 @@ type world struct {
 
 	bodies  map[uint64]*body // by gen, from the Spawn until nothing is left
 	lastGen uint64
+	heir    uint64  // the gen after a worker that a reload restarted
 	told    []Event // news that has been delivered, and may come again
 
 	strikes   int  // unstable runs in a row
@@ -92,6 +93,11 @@ func (w *world) justified(b *body) bool {
 	case ReasonHealth:
 		return b.doomed || b.faults >= w.spec.Health.Failures // a late pass undoes no trip
 	case ReasonUnready:
+		if b.gen == w.heir {
+			w.score(b, 0)
+			b.doomed = true
+			return b.onlineAt == 0
+		}
 		return b.paired && b.gen == w.state.Other.Gen
 	case ReasonReload:
 		heir := w.bodies[w.state.Current.Gen]
@@ -198,6 +204,9 @@ func (w *world) command(event Event) {
 	case Reload:
 		w.reloading = s.Status() == Online && len(w.bodies) == 1 && !s.Current.Exclusive
 		restarts = !w.reloading
+		if s.Current.online() && s.Current.Exclusive && len(w.bodies) == 1 {
+			w.heir = w.lastGen + 1
+		}
 	case Trigger:
 		restarts = !w.dormant && (s.Wanted || w.lastGen > 0)
 	case Abandon:
@@ -261,7 +270,7 @@ func (w *world) living() (bodies []*body) {
 }
 
 // calm is one move of a world in which nothing more goes wrong, though apps
-// heed only SIGKILL and never say that they are ready.
+// heed only SIGKILL, and only an heir says that it is ready.
 func (w *world) calm() (moved bool) {
 	for _, b := range w.living() {
 		switch {
@@ -269,6 +278,9 @@ func (w *world) calm() (moved bool) {
 			w.fork(b)
 		case !b.healthy && !b.exited:
 			w.probe(b, "")
+		case b.gen == w.heir && w.state.incarnation(b.gen).Phase == Starting:
+			w.tell(Listening{b.gen})
+			w.tell(Ready{b.gen})
 		case !slices.Contains(b.signals, syscall.SIGKILL):
 			continue
 		case !b.exited:
