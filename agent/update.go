@@ -61,6 +61,9 @@ func (a *agent) Vet(request api.UpdateRequest) (string, error) {
 }
 
 func updateError(program string, err error) error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Kind == api.KindUnavailable {
+		return err // this agent does not serve on
+	}
 	return api.Errorf(api.KindFailed, "cannot update to %s: %v; agent %s serves on", program, err, api.Version)
 }
 
@@ -91,8 +94,6 @@ func (a *agent) giveWay() (err error) {
 	}
 	if last := asked[len(asked)-1]; last.program == "" {
 		err = a.yield(last.caller)
-	} else if a.stopAsked.Err() != nil {
-		err = api.Errorf(api.KindUnavailable, "the agent was asked to stop, and was not updated")
 	} else {
 		err = updateError(last.program, a.update(last.program, asked))
 	}
@@ -132,7 +133,7 @@ func (a *agent) update(program string, asked []succession) error {
 	}
 	return a.apps.Freeze(func() error {
 		if a.stopAsked.Err() != nil {
-			return errors.New("the agent was asked to stop")
+			return api.Errorf(api.KindUnavailable, "the agent was asked to stop, and was not updated")
 		}
 		return a.kept.Lend(func(kept keep.Set) error {
 			h.Kept = kept
