@@ -14,10 +14,7 @@ import (
 // TimeFormat is the format of the time setting.
 const TimeFormat = "YYYY-MM-DDTHH:mm:ss"
 
-const (
-	objectOpening = `{"message":"`
-	appKey        = `,"app_name":"`
-)
+const objectOpening = `{"message":"`
 
 // A Style is how one stream's lines are decorated. The zero Style leaves them as they are.
 type Style struct {
@@ -72,13 +69,13 @@ func (s *Style) AppendClosing(dst []byte, t time.Time) []byte {
 		stream = `,"type":"err","process_id":`
 	}
 	dst = strconv.AppendInt(append(dst, stream...), int64(s.ID), 10)
-	dst = appendEscaped(append(dst, appKey...), []byte(s.App))
+	dst = appendEscaped(append(dst, `,"app_name":"`...), []byte(s.App))
 	return append(dst, "\"}\n"...)
 }
 
 // IsObject reports whether a line is one of the JSON style, and not an app's own JSON.
 func IsObject(line []byte) bool {
-	return bytes.HasPrefix(line, []byte(objectOpening)) && bytes.Contains(line, []byte(appKey)) && json.Valid(line)
+	return bytes.HasPrefix(line, []byte(objectOpening)) && bytes.Contains(line, []byte(`","process_id":`)) && json.Valid(line)
 }
 
 // WholeCharacters returns text without a last character that lacks its end.
