@@ -83,25 +83,18 @@ type App struct {
 
 // An Origin is what it takes to read an app's description again.
 type Origin struct {
-	Base    string `json:"base,omitempty"`    // the absolute folder at which relative paths start
-	File    string `json:"file,omitempty"`    // the ecosystem file's absolute path
-	Profile string `json:"profile,omitempty"` // the profile chosen in it
-	// Entry is the app's name in the file, if it is listed under another.
-	Entry       string `json:"entry,omitempty"`
+	Base        string `json:"base,omitempty"`    // the absolute folder at which relative paths start
+	File        string `json:"file,omitempty"`    // the ecosystem file's absolute path
+	Profile     string `json:"profile,omitempty"` // the profile chosen in it
 	NameDerived bool   `json:"name_derived,omitempty"`
 	// PM2 says that the app was described for pm2. Under wait_ready, a command
 	// that starts it then answers once it is ready.
 	PM2 bool `json:"pm2,omitempty"`
 }
 
-// Renamed returns the origin of an app that gives up the name old.
-func (o Origin) Renamed(old string) Origin {
-	if o.File != "" && o.Entry == "" {
-		o.Entry = old
-	}
-	o.NameDerived = false
-	return o
-}
+// Renamed returns the origin of an app that gets another name. It is no longer
+// its file's: reading that again would give a copy the original's ports and paths.
+func (o Origin) Renamed() Origin { return Origin{Base: o.Base, PM2: o.PM2} }
 
 // A StartRequest adds apps. One whose name exists has its spec replaced and is
 // restarted. If any app is invalid, nothing changes.

@@ -66,8 +66,7 @@ func newDraft(list store.List, cpus func() int) *draft {
 func (d *draft) start(app api.App, request *api.StartRequest) error {
 	at, exists := d.index[app.Spec.Name]
 	if exists && request.Force {
-		app.Origin = app.Origin.Renamed(app.Spec.Name)
-		app.Spec.Name, exists = d.freeName(app.Spec.Name), false
+		app.Spec.Name, app.Origin, exists = d.freeName(app.Spec.Name), app.Origin.Renamed(), false
 		if err := app.Spec.Validate(); err != nil {
 			return err
 		}
@@ -130,7 +129,7 @@ func (d *draft) amend(p part, request *api.RestartRequest) error {
 			}
 		}
 		delete(d.index, p.name)
-		d.index[name], next.Origin = at, next.Origin.Renamed(p.name)
+		d.index[name], next.Origin = at, next.Origin.Renamed()
 	}
 	if len(spec.Diff(&old.Spec, &next.Spec)) > 0 {
 		return d.replace(at, next, nil) // the app's other rows would be judged by a spec that they do not run

@@ -190,7 +190,7 @@ func (p *program) changedInFiles(l *launch, stored []api.Environment, listed []a
 			continue
 		}
 		if name, named := l.patch["name"]; named && name != app.Spec.Name {
-			return nil, fmt.Errorf("%s has changed; take that in with --update-env, and then rename it with --name", describe(app))
+			return nil, fmt.Errorf("%s differs from the listed one; give --update-env and --name in two commands", describe(app))
 		}
 		changed = append(changed, app)
 	}

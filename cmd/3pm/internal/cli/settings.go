@@ -89,15 +89,16 @@ func (c caller) overlay(apps []api.App) ([]api.App, error) {
 	}
 	apps = slices.Clone(apps)
 	for i, app := range apps {
-		if name, named := c.patch["name"]; named && name != app.Spec.Name {
-			app.Origin = app.Origin.Renamed(app.Spec.Name)
-		}
+		inFile := app.Spec.Name
 		var err error
 		if app.Spec, err = app.Spec.With(c.anchored); err == nil {
 			apps[i], err = command.Complete(app, c.shell)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", describe(app), asFlagError(err))
+		}
+		if app.Origin.File != "" && app.Spec.Name != inFile {
+			apps[i].Origin = apps[i].Origin.Renamed()
 		}
 	}
 	return apps, nil

@@ -1,7 +1,6 @@
 package ecosystem
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,27 +31,11 @@ func Reread(listed []api.App, shells map[string]spec.Env) (apps []api.App, files
 			}
 			last[origin], files = reading{shell, read.apps}, append(files, file)
 		}
-		app, err := counterpart(old, last[origin].apps)
-		if err != nil {
-			return nil, nil, err
+		at := slices.IndexFunc(last[origin].apps, func(app api.App) bool { return app.Spec.Name == old.Spec.Name })
+		if at < 0 {
+			return nil, nil, fmt.Errorf("%s: no app is named %q there now; put it back, or restart without --update-env", origin.File, old.Spec.Name)
 		}
-		apps = append(apps, app)
+		apps = append(apps, last[origin].apps[at])
 	}
 	return apps, files, nil
-}
-
-// counterpart finds a listed app among its file's, and gives it the listed name.
-// The file may have caught up with a new name.
-func counterpart(listed api.App, apps []api.App) (api.App, error) {
-	entry := cmp.Or(listed.Origin.Entry, listed.Spec.Name)
-	for _, name := range []string{entry, listed.Spec.Name} {
-		if at := slices.IndexFunc(apps, func(app api.App) bool { return app.Spec.Name == name }); at >= 0 {
-			app := apps[at]
-			if name != listed.Spec.Name {
-				app.Spec.Name, app.Origin = listed.Spec.Name, app.Origin.Renamed(name)
-			}
-			return app, nil
-		}
-	}
-	return api.App{}, fmt.Errorf("%s: no app is named %q there now; put it back, or restart without --update-env", listed.Origin.File, entry)
 }
