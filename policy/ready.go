@@ -59,7 +59,7 @@ func (e Probed) apply(t *step) {
 // owesReadiness reports whether an incarnation has yet to do something that its
 // spec asks. A worker that is to replace one that listens must also listen.
 func (t *step) owesReadiness(i *Incarnation) bool {
-	mustListen := i == &t.Other && i.Cluster && t.Current.Listening || i.Gen == t.Heir.Gen && i.Cluster && t.Heir.MustListen
+	mustListen := i.Cluster && (i == &t.Other && t.Current.Listening || i.Gen == t.Heir.Gen && t.Heir.MustListen)
 	return t.spec.WaitReady && !i.SaidReady ||
 		t.spec.Health != nil && !i.Healthy ||
 		mustListen && !i.Listening
